@@ -1,1 +1,18 @@
+//! A nanopass compiler from OpenCL SPIR-V to vectorised native CPU code.
 
+mod abi;
+mod analysis;
+mod builtins;
+mod emit;
+mod error;
+mod interpret;
+mod ir;
+mod passes;
+mod pipeline;
+mod runtime;
+mod spirv;
+mod target;
+#[cfg(test)]
+mod testing;
+
+pub use error::{Error, ErrorKind, Result};

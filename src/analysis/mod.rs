@@ -1,0 +1,4 @@
+//! Facts about a function. An analysis changes nothing, and is stale once the function changes.
+
+pub(crate) mod loops;
+pub(crate) mod properties;

@@ -1,0 +1,1 @@
+//! The OpenCL library, written with a typed builder.

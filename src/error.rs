@@ -1,0 +1,65 @@
+//! The one error type of the library.
+
+/// Why a request failed. The command maps each kind to an exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The module, IR text or data file is malformed.
+    Invalid,
+    /// The input is well formed, but uses something that spirlift does not implement.
+    Unsupported,
+    /// The input is past a documented limit, or memory ran out.
+    Limit,
+    /// The arguments, range or options do not fit the kernel.
+    Launch,
+    /// The interpreter caught the kernel in undefined behaviour.
+    Fault,
+    /// A file or an external tool could not be used.
+    Io,
+    /// A fault in spirlift itself.
+    Internal,
+}
+
+/// A failure, with a message that names its cause and place.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// Makes an error of the given kind.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// The class of the failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    pub(crate) fn limit(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Limit, message)
+    }
+
+    pub(crate) fn internal(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Internal, message)
+    }
+
+    /// Puts the place where the error happened before its message.
+    pub(crate) fn within(self, place: impl std::fmt::Display) -> Self {
+        Self { kind: self.kind, message: format!("{place}: {}", self.message) }
+    }
+}

@@ -1,0 +1,1 @@
+//! The reference interpreter, for the IR at any stage.

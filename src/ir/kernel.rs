@@ -1,0 +1,175 @@
+//! Entry points, and what a host needs to know to launch them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{FuncId, Space, Type};
+
+named_enum! {
+    /// How much of a launch one call of a kernel's function runs.
+    KernelForm {
+        /// One work-item. It has one parameter per argument.
+        PerItem = "per_item",
+        /// One work-group. It has one parameter per argument.
+        PerGroup = "per_group",
+        /// A range of groups. It has the parameters of the launch ABI.
+        Entry = "entry",
+    }
+}
+
+/// A function that a host can launch.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// What the host sees.
+    pub info: KernelInfo,
+    /// The code. No other function calls it.
+    pub function: FuncId,
+    /// How the code is called.
+    pub form: KernelForm,
+    /// The scratch bytes that a group needs whatever its size. Known in the entry form.
+    pub group_bytes: u64,
+    /// The scratch bytes that each work-item needs, at [`Op::ItemMemory`](super::Op::ItemMemory).
+    pub item_bytes: u64,
+}
+
+impl Kernel {
+    /// A kernel whose function runs one work-item.
+    pub fn new(info: KernelInfo, function: FuncId) -> Self {
+        Self { info, function, form: KernelForm::PerItem, group_bytes: 0, item_bytes: 0 }
+    }
+}
+
+/// A kernel's name, arguments and attributes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct KernelInfo {
+    /// The name of the entry point.
+    pub name: String,
+    /// The arguments, in order.
+    pub args: Vec<ArgInfo>,
+    /// The only local size that the kernel may be launched with.
+    pub required_local_size: Option<[u32; 3]>,
+    /// The local size that its author expects.
+    pub local_size_hint: Option<[u32; 3]>,
+    /// The largest local size that it may be launched with.
+    pub max_local_size: Option<[u32; 3]>,
+}
+
+impl KernelInfo {
+    /// What the types of a function's parameters say about its arguments.
+    pub fn from_params(name: impl Into<String>, params: &[Type]) -> Self {
+        let args = params.iter().map(|&ty| ArgInfo::new(ArgKind::of(ty))).collect();
+        Self { name: name.into(), args, ..Self::default() }
+    }
+}
+
+/// One argument of a kernel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ArgInfo {
+    /// How it is passed.
+    pub kind: ArgKind,
+    /// Its name, if the module has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The type of the value, or of what it points to, if the module says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<DataType>,
+    /// Its type as the source spells it, if the module says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub type_name: Option<String>,
+    /// Its qualifiers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub qualifiers: Vec<Qualifier>,
+}
+
+impl ArgInfo {
+    /// An argument of which only the kind is known.
+    pub fn new(kind: ArgKind) -> Self {
+        Self { kind, name: None, data: None, type_name: None, qualifiers: Vec::new() }
+    }
+}
+
+/// How an argument gets from the host to the kernel's parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ArgKind {
+    /// A scalar or vector of this many bytes, padding included, aligned to its size.
+    Value(u32),
+    /// A struct or array by value. The parameter is a private pointer to bytes that all
+    /// work-items share, so a kernel that changes them copies them first.
+    Aggregate {
+        /// Its size in bytes.
+        size: u32,
+        /// The alignment that C gives it.
+        align: u32,
+    },
+    /// A pointer to global or constant memory.
+    Buffer(Space),
+    /// Local memory. The host gives its size, and the parameter is a pointer to it.
+    Local,
+}
+
+impl ArgKind {
+    /// The kind of a parameter of this type that is not an aggregate.
+    pub fn of(ty: Type) -> Self {
+        match ty.space() {
+            Some(Space::Local) => Self::Local,
+            Some(space) => Self::Buffer(space),
+            None => Self::Value(ty.bytes().next_power_of_two()),
+        }
+    }
+
+    /// The size and alignment of its field in the block of arguments.
+    pub fn layout(self) -> (u32, u32) {
+        match self {
+            Self::Value(size) => (size, size),
+            Self::Aggregate { size, align } => (size, align),
+            Self::Buffer(_) | Self::Local => (8, 8),
+        }
+    }
+}
+
+/// A type qualifier of a pointer argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Qualifier {
+    /// The kernel does not write through it.
+    Const,
+    /// No other argument reaches the same memory.
+    Restrict,
+    /// Its accesses happen as written.
+    Volatile,
+}
+
+/// A type as the source declared it, for headers and for people.
+/// Its nesting is cut off with `Opaque` at a fixed depth.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DataType {
+    /// An integer of this many bits. SPIR-V does not record its sign.
+    Int(u32),
+    /// A float of this many bits.
+    Float(u32),
+    /// A vector with this many lanes.
+    Vector(Box<DataType>, u32),
+    /// An array with this many elements.
+    Array(Box<DataType>, u64),
+    /// A pointer into this space.
+    Pointer(Space),
+    /// A struct.
+    Struct {
+        /// Its name, if the module has one.
+        name: Option<String>,
+        /// Its size in bytes.
+        size: u64,
+        /// The byte offset and type of each member.
+        members: Vec<(u64, DataType)>,
+    },
+    /// This many bytes of something else.
+    Opaque(u64),
+}

@@ -1,0 +1,71 @@
+use crate::ir::parse;
+
+const EVERY_FORM: &str = r#"spirlift 1
+
+file "dir/k \"1\".cl"
+variable @table constant size 16 align 8 export bytes "01ff" pointer(8, @table, -4)
+variable @"odd name" local size 64 align 4
+kernel "k" @k per_item item_bytes 4
+
+function @k(%out: ptr.global, %n: i32) {
+  slot $0 size 8 align 4
+start:
+  %v: f32x2 = fadd [contract, fast] <1.5, 0x7fc00000>, -0.0 !0:3:9
+  store.4 $0, %v
+  switch %n, done [-1: again, 7: done]
+again: cold
+  %i: i32 = phi start: 0, again: %next
+  %next: i32 = call @k#1(%i, @"odd name")
+  %more: bool = icmp.slt %next, 10:i32
+  branch %more, again, done
+done:
+  barrier.work_group
+  return
+}
+
+function @k#1(%3: i32, %5: ptr.local) -> i32 never_inline {
+b2:
+  jump b7(%3, true)
+b7(%8: i32, %9: bool):
+  return %8
+}
+"#;
+
+#[test]
+fn every_form_prints_as_it_was_written() {
+    assert_eq!(parse(EVERY_FORM).unwrap().to_string(), EVERY_FORM);
+}
+
+#[test]
+fn text_as_editors_save_it_reads_the_same() {
+    let saved = format!(
+        "\u{feff}{}",
+        EVERY_FORM.trim_end().replace("  ", "\t").replace('\n', " ; note\r\n")
+    );
+    assert_eq!(parse(&saved).unwrap().to_string(), EVERY_FORM);
+}
+
+#[test]
+fn a_mistake_gets_a_caret() {
+    let error = parse("function @f() {\nstart:\n  %a: i8 = add 1, 300\n  return\n}").unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "line 3, column 19: this is not a constant of type i8\n  %a: i8 = add 1, 300\n                  ^"
+    );
+}
+
+#[test]
+fn a_newer_version_is_refused() {
+    assert!(parse("spirlift 2").unwrap_err().to_string().contains("version 2"));
+}
+
+#[test]
+fn the_verifier_refuses_bad_ssa() {
+    let refusal = |body: &str| {
+        parse(&format!("function @f(%c: bool) {{\n{body}\n}}")).unwrap_err().to_string()
+    };
+    assert!(refusal("a:\n%x: i32 = add %x, 1\nreturn").contains("not defined on every path"));
+    assert!(refusal("a:\n%x: i32 = add %c, 1\nreturn").contains("cannot take [bool, i32]"));
+    assert!(refusal("a:\njump z\nz:\n%x: i32 = phi z: 1\nreturn").contains("predecessors"));
+    assert!(refusal("a:\nreturn\nz:\nreturn").contains("z is unreachable"));
+}

@@ -1,0 +1,150 @@
+//! The typing rules that the table of operations refers to.
+
+use super::{AtomicOp, Numeric, Op, Scalar, Space, Type};
+
+/// A relation between the types of an operation's operands and result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rule {
+    /// Never stands in a block's list of instructions.
+    Floating,
+    IntUnary,
+    IntBinary,
+    Bitwise,
+    FloatUnary,
+    FloatBinary,
+    FloatTernary,
+    IntCompare,
+    FloatCompare,
+    Select,
+    Narrow,
+    Widen,
+    FloatResize,
+    IntToFloat,
+    FloatToInt,
+    Bitcast,
+    Convert,
+    /// The library knows the operands, and checks them as it expands the operation.
+    Library,
+    Splat,
+    Build,
+    Extract,
+    MaskBits,
+    Vote,
+    Machine,
+    PtrAdd,
+    InSpace,
+    Load,
+    Store,
+    Copy,
+    Fill,
+    Atomic,
+    Nullary,
+    Query,
+    /// The verifier compares the operands with the callee's parameters.
+    Call,
+    Handle,
+    Service,
+}
+
+impl Op {
+    /// Whether the operation takes these operands and gives this result.
+    pub fn accepts(self, result: Type, operands: &[Type]) -> bool {
+        let all_as_result = operands.iter().all(|&operand| operand == result);
+        let same_lanes = operands.iter().all(|operand| operand.lanes() == result.lanes());
+        let address = |ty: Type| ty.is_ptr() && !ty.is_vector();
+        if operands.iter().any(|operand| operand.is_void()) {
+            return false;
+        }
+        match (self.rule(), operands) {
+            (Rule::IntUnary, [_]) | (Rule::IntBinary, [_, _]) => all_as_result && result.is_int(),
+            (Rule::Bitwise, [_, _]) => all_as_result && (result.is_int() || result.is_bool()),
+            (Rule::FloatUnary, [_])
+            | (Rule::FloatBinary, [_, _])
+            | (Rule::FloatTernary, [_, _, _]) => all_as_result && result.is_float(),
+            (Rule::IntCompare, [a, b]) => a == b && !a.is_float() && same_lanes && result.is_bool(),
+            (Rule::FloatCompare, [a, b]) => {
+                a == b && a.is_float() && same_lanes && result.is_bool()
+            }
+            (Rule::Select, &[cond, a, b]) => {
+                cond.is_bool() && (!cond.is_vector() || same_lanes) && a == result && b == result
+            }
+            (Rule::Narrow, [a]) => {
+                same_lanes && a.is_int() && result.is_int() && result.lane_bits() < a.lane_bits()
+            }
+            (Rule::Widen, [a]) => {
+                let integral = a.is_int() || a.is_bool();
+                same_lanes && integral && result.is_int() && result.lane_bits() > a.lane_bits()
+            }
+            (Rule::FloatResize, &[a]) => {
+                same_lanes && a.is_float() && result.is_float() && a != result
+            }
+            (Rule::IntToFloat, [a]) => same_lanes && a.is_int() && result.is_float(),
+            (Rule::FloatToInt, [a]) => same_lanes && a.is_float() && result.is_int(),
+            (Rule::Bitcast, [a]) => {
+                a.bytes() == result.bytes() && !a.is_bool() && !result.is_bool()
+            }
+            (Rule::Convert, &[a]) => {
+                matches!(self, Op::Convert(from, to, _) if same_lanes && holds(a, from) && holds(result, to))
+            }
+            (Rule::Library, [_, ..]) | (Rule::Call, _) => true,
+            (Rule::Splat, &[a]) => result.is_vector() && a == result.element(),
+            (Rule::Build, [_, _, ..]) => {
+                operands.len() == result.lanes() && operands.iter().all(|&a| a == result.element())
+            }
+            (Rule::Extract, [a]) => {
+                let in_range = matches!(self, Op::Extract(lane) if usize::from(lane) < a.lanes());
+                a.is_vector() && in_range && result == a.element()
+            }
+            (Rule::MaskBits, [a]) => a.is_bool() && a.is_vector() && result == Type::I32,
+            (Rule::Vote, [a]) => a.is_bool() && a.is_vector() && result == Type::BOOL,
+            (Rule::Machine, _) => matches!(self, Op::Machine(op) if op.accepts(result, operands)),
+            (Rule::PtrAdd, &[base, offset]) => {
+                base == result && base.is_ptr() && offset == result.with_scalar(Scalar::I64)
+            }
+            (Rule::InSpace, &[a]) => a == Type::ptr(Space::Generic) && result == Type::BOOL,
+            (Rule::Load, &[from]) => address(from) && !result.is_void() && self.is_aligned(),
+            (Rule::Store, &[to, _]) => address(to) && result.is_void() && self.is_aligned(),
+            (Rule::Copy, &[to, from, Type::I64]) => {
+                address(to) && address(from) && result.is_void()
+            }
+            (Rule::Fill, &[to, Type::I8, Type::I64]) => address(to) && result.is_void(),
+            (Rule::Atomic, [at, values @ ..]) => {
+                address(*at)
+                    && matches!(self, Op::Atomic(op, _) if atomic_accepts(op, result, values))
+            }
+            (Rule::Nullary, []) => result.is_void(),
+            (Rule::Query, []) => result == Type::I64 && matches!(self, Op::Query(_, 0..3)),
+            (Rule::Handle, []) => address(result),
+            (Rule::Service, &[table, record]) => {
+                address(table) && address(record) && result == Type::I64
+            }
+            _ => false,
+        }
+    }
+
+    fn is_aligned(self) -> bool {
+        matches!(self, Op::Load(align) | Op::Store(align) if align.is_power_of_two())
+    }
+}
+
+fn holds(ty: Type, numeric: Numeric) -> bool {
+    if numeric == Numeric::Float { ty.is_float() } else { ty.is_int() }
+}
+
+fn atomic_accepts(op: AtomicOp, result: Type, values: &[Type]) -> bool {
+    let plain = |ty: Type| !ty.is_vector() && !ty.is_bool() && !ty.is_void();
+    match (op, values) {
+        (AtomicOp::Load, []) => plain(result),
+        (AtomicOp::Store, &[value]) => plain(value) && result.is_void(),
+        (AtomicOp::Exchange, &[value]) => plain(value) && value == result,
+        (AtomicOp::CompareExchange, &[expected, new]) => {
+            plain(result) && result.is_int() && expected == result && new == result
+        }
+        (AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax, &[value]) => {
+            plain(value) && value.is_float() && value == result
+        }
+        (AtomicOp::Load | AtomicOp::CompareExchange, _) => false,
+        (_, &[value]) => plain(value) && value.is_int() && value == result,
+        _ => false,
+    }
+}

@@ -1,0 +1,36 @@
+//! What passes know besides the module.
+
+use crate::target::Target;
+
+/// What the code may assume about the local size of its launches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LocalSize {
+    /// Nothing: it works for any size, and for uneven groups.
+    #[default]
+    Any,
+    /// Every group has exactly this size.
+    Exactly([u32; 3]),
+}
+
+/// The target, and the choices that the user or the runtime made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Context {
+    /// The machine to compile for.
+    pub target: Target,
+    /// How many work-items run in one vector. With `None`, each region chooses.
+    pub width: Option<u8>,
+    /// What is known about the local size.
+    pub local_size: LocalSize,
+    /// Whether every global id and size of the launch is below 2^31, and every buffer that the
+    /// kernel can reach is smaller than 2 GiB, so that 32-bit indices of valid accesses never wrap.
+    pub small_launch: bool,
+}
+
+impl Context {
+    /// A context that assumes nothing about the launch.
+    pub fn new(target: Target) -> Self {
+        Self { target, width: None, local_size: LocalSize::Any, small_launch: false }
+    }
+}

@@ -1,0 +1,5 @@
+//! Expanding the OpenCL library into plain operations.
+
+use super::Pass;
+
+pub(crate) const PASSES: &[Pass] = &[];

@@ -1,0 +1,105 @@
+//! The passes, by stage. Each does one thing and declares what it needs and gives.
+
+pub(crate) mod back;
+pub(crate) mod front;
+pub(crate) mod group;
+pub(crate) mod library;
+pub(crate) mod scalar;
+pub(crate) mod shape;
+
+mod context;
+
+pub use context::{Context, LocalSize};
+
+use crate::analysis::properties::Properties;
+use crate::error::Result;
+use crate::ir::{Function, Module};
+
+#[derive(Clone, Copy, Debug)]
+enum Body {
+    PerFunction(fn(&mut Function, &Context)),
+    WholeModule(fn(&mut Module, &Context) -> Result<()>),
+}
+
+/// A named transformation of a module.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass {
+    pub(crate) name: &'static str,
+    pub(crate) summary: &'static str,
+    pub(crate) required: Properties,
+    pub(crate) established: Properties,
+    pub(crate) broken: Properties,
+    body: Body,
+}
+
+impl Pass {
+    /// A pass that changes each function with a body on its own.
+    pub const fn per_function(
+        name: &'static str,
+        summary: &'static str,
+        run: fn(&mut Function, &Context),
+    ) -> Self {
+        Self::new(name, summary, Body::PerFunction(run))
+    }
+
+    /// A pass that sees the whole module, and may refuse it.
+    pub const fn whole_module(
+        name: &'static str,
+        summary: &'static str,
+        run: fn(&mut Module, &Context) -> Result<()>,
+    ) -> Self {
+        Self::new(name, summary, Body::WholeModule(run))
+    }
+
+    const fn new(name: &'static str, summary: &'static str, body: Body) -> Self {
+        let none = Properties::empty();
+        Self { name, summary, required: none, established: none, broken: none, body }
+    }
+
+    /// Declares properties that the module must have before the pass.
+    pub const fn requires(mut self, properties: Properties) -> Self {
+        self.required = self.required.union(properties);
+        self
+    }
+
+    /// Declares properties that the module has after the pass.
+    pub const fn establishes(mut self, properties: Properties) -> Self {
+        self.established = self.established.union(properties);
+        self
+    }
+
+    /// Declares properties that the module may lose. The pass keeps all others.
+    pub const fn breaks(mut self, properties: Properties) -> Self {
+        self.broken = self.broken.union(properties);
+        self
+    }
+
+    /// The properties that hold after the pass, given those that held before.
+    pub(crate) fn properties_after(&self, before: Properties) -> Properties {
+        before.difference(self.broken).union(self.established)
+    }
+
+    /// Runs the pass, keeping in `working_on` the name of the function that it has in hand.
+    pub(crate) fn apply(
+        &self,
+        module: &mut Module,
+        context: &Context,
+        working_on: &mut String,
+    ) -> Result<()> {
+        match self.body {
+            Body::WholeModule(run) => {
+                if let Some(kernel) = module.kernels.first() {
+                    working_on.clone_from(&kernel.info.name);
+                }
+                run(module, context)
+            }
+            Body::PerFunction(run) => {
+                for id in module.definitions() {
+                    working_on.clone_from(&module[id].name);
+                    run(&mut module[id], context);
+                }
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The table of passes, in order, and the driver that runs it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use crate::analysis::properties::Properties;
+use crate::error::{Error, Result};
+use crate::ir::{Module, verify};
+use crate::passes::{Context, Pass, back, front, group, library, scalar, shape};
+
+const STANDARD: &[&[Pass]] = &[
+    front::PASSES,
+    scalar::OPTIMISE,
+    library::PASSES,
+    scalar::CLEAN,
+    group::PREPARE,
+    shape::PASSES,
+    group::PASSES,
+    back::PASSES,
+];
+
+/// A list of passes to run in order.
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    passes: Vec<Pass>,
+    verify: bool,
+}
+
+impl Pipeline {
+    /// The passes that take a lifted module to the form that is emitted.
+    pub fn standard() -> Self {
+        Self::new(STANDARD.concat())
+    }
+
+    /// A pipeline of these passes. It verifies after each one in debug builds.
+    pub fn new(passes: Vec<Pass>) -> Self {
+        Self { passes, verify: cfg!(debug_assertions) }
+    }
+
+    /// Sets whether the module and its declared properties are checked after each pass.
+    pub fn verifying(self, verify: bool) -> Self {
+        Self { verify, ..self }
+    }
+
+    /// The passes, in order.
+    pub fn passes(&self) -> &[Pass] {
+        &self.passes
+    }
+
+    /// Runs every pass.
+    ///
+    /// # Errors
+    /// If the order is wrong, a pass refuses the module, or a pass has a fault.
+    pub fn run(&self, module: &mut Module, context: &Context) -> Result<()> {
+        self.run_observed(module, context, |_, _, _| Ok(()))
+    }
+
+    /// Runs every pass, and after each shows `observe` the pass, the module and the time taken.
+    ///
+    /// # Errors
+    /// As [`run`](Self::run), or what `observe` returns.
+    pub fn run_observed(
+        &self,
+        module: &mut Module,
+        context: &Context,
+        mut observe: impl FnMut(&Pass, &Module, Duration) -> Result<()>,
+    ) -> Result<()> {
+        let mut known = Properties::empty();
+        let mut function = String::new();
+        for pass in &self.passes {
+            // A property that no pass has promised may still hold, as in IR text from a late stage.
+            for property in pass.required.difference(known) {
+                property.check(module).map_err(|_| misordered(pass, property))?;
+            }
+            let start = Instant::now();
+            catch_unwind(AssertUnwindSafe(|| pass.apply(module, context, &mut function)))
+                .unwrap_or_else(|panic| Err(crashed(pass, &function, &*panic)))?;
+            let elapsed = start.elapsed();
+            known = pass.properties_after(known | pass.required);
+            if self.verify {
+                verify(module).and_then(|()| known.check(module)).map_err(|problem| {
+                    Error::internal(format!(
+                        "internal error: pass {} left bad IR: {problem}",
+                        pass.name
+                    ))
+                })?;
+            }
+            observe(pass, module, elapsed)?;
+        }
+        Ok(())
+    }
+}
+
+fn misordered(pass: &Pass, missing: Properties) -> Error {
+    let giver =
+        STANDARD.iter().copied().flatten().find(|giver| giver.established.contains(missing));
+    let advice = giver.map_or_else(String::new, |giver| format!("; run {} before it", giver.name));
+    Error::invalid(format!("pass {} requires {}{advice}", pass.name, missing.names()))
+}
+
+fn crashed(pass: &Pass, function: &str, panic: &(dyn std::any::Any + Send)) -> Error {
+    let owned = panic.downcast_ref::<String>().map(String::as_str);
+    let cause = owned.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("it panicked");
+    Error::internal(format!("internal error in pass {}, function @{function}: {cause}", pass.name))
+}

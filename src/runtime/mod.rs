@@ -1,0 +1,1 @@
+//! Loading code and launching it on threads.

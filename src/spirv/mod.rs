@@ -1,0 +1,1 @@
+//! Reading SPIR-V into the IR.
