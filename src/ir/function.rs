@@ -10,6 +10,7 @@ use super::{
     Block, Flags, FuncId, GlobalId, Id, IdMap, Linkage, Op, SlotId, Space, Terminator, Type, Value,
     eval,
 };
+use crate::error::Error;
 
 /// The operands of an instruction.
 pub type Operands = SmallVec<[Value; 4]>;
@@ -148,6 +149,8 @@ pub struct Function {
     pub width: u8,
     /// The variant of this region for the work-items that do not fill its width.
     pub narrower: Option<FuncId>,
+    /// Why the reader left out its body: the error for any kernel that reaches it.
+    pub refusal: Option<Error>,
     /// Its private memory, by [`SlotId`].
     pub slots: Vec<Slot>,
     params: Vec<Value>,
@@ -170,6 +173,7 @@ impl Function {
             inlining: Inlining::Auto,
             width: 1,
             narrower: None,
+            refusal: None,
             slots: Vec::new(),
             params: Vec::new(),
             insts: Vec::new(),

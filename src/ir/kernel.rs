@@ -54,6 +54,14 @@ pub struct KernelInfo {
     pub local_size_hint: Option<[u32; 3]>,
     /// The largest local size that it may be launched with.
     pub max_local_size: Option<[u32; 3]>,
+    /// The sub-group size that it insists on.
+    pub required_sub_group_size: Option<u32>,
+    /// The type that its author says it computes in, such as `float4`.
+    pub vector_type_hint: Option<String>,
+    /// The bytes of the local variables that it uses. Local arguments come on top.
+    pub local_memory: u64,
+    /// The bytes of private variables on its deepest chain of calls, before optimisation.
+    pub private_memory: u64,
 }
 
 impl KernelInfo {
