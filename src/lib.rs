@@ -10,6 +10,7 @@ mod ir;
 mod passes;
 mod pipeline;
 mod runtime;
+mod services;
 mod spirv;
 mod target;
 #[cfg(test)]
