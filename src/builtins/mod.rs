@@ -1,1 +1,34 @@
-//! The OpenCL library, written with a typed builder.
+//! The OpenCL library, written with a typed builder so that it inlines and vectorises like a
+//! kernel's own code, and needs no libm.
+
+mod maths;
+pub(crate) mod typed;
+
+use crate::error::{Error, Result};
+use crate::ir::{Builder, Builtin, Flags, Module, Type, Value};
+
+/// Emits the body of a builtin where `builder` stands, and gives its result.
+///
+/// It may add blocks to the function, and helper functions and tables to the module. What it
+/// emits holds no other builtin.
+///
+/// # Errors
+/// If the builtin does not take these operands or give this result.
+pub(crate) fn expand(
+    builder: &mut Builder<'_>,
+    module: &mut Module,
+    builtin: Builtin,
+    result: Type,
+    args: &[Value],
+    flags: Flags,
+) -> Result<Value> {
+    let expanded = if builtin < Builtin::FClamp {
+        maths::expand(builder, module, builtin, result, args, flags)
+    } else {
+        None
+    };
+    expanded.ok_or_else(|| {
+        let operands: Vec<Type> = args.iter().map(|&arg| builder.ty(arg)).collect();
+        Error::invalid(format!("{} cannot take {operands:?} and give {result}", builtin.name()))
+    })
+}

@@ -1,0 +1,42 @@
+//! Writing IR as if it were Rust: typed values, operators and structured control flow.
+//!
+//! A [`Val`] stands for an IR value. Its lane type is a Rust type parameter, and its number of
+//! lanes is known only while building, so one body serves `float` and `float8`. An operand with
+//! one lane, or a Rust number, is copied to as many lanes as the other operands have.
+
+mod control;
+mod emitter;
+mod lane;
+mod memory;
+mod operators;
+mod value;
+
+pub use control::Values;
+pub use emitter::Emitter;
+pub use lane::{Bitwise, Float, Int, Lane, Number};
+pub use memory::Ptr;
+pub use operators::Operand;
+pub use value::Val;
+
+/// Lanes of truth values.
+pub type Bool<'e> = Val<'e, bool>;
+/// Lanes of `f32`.
+pub type F32<'e> = Val<'e, f32>;
+/// Lanes of `f64`.
+pub type F64<'e> = Val<'e, f64>;
+/// Lanes of `i8`.
+pub type I8<'e> = Val<'e, i8>;
+/// Lanes of `i16`.
+pub type I16<'e> = Val<'e, i16>;
+/// Lanes of `i32`.
+pub type I32<'e> = Val<'e, i32>;
+/// Lanes of `i64`.
+pub type I64<'e> = Val<'e, i64>;
+/// Lanes of `u8`.
+pub type U8<'e> = Val<'e, u8>;
+/// Lanes of `u16`.
+pub type U16<'e> = Val<'e, u16>;
+/// Lanes of `u32`.
+pub type U32<'e> = Val<'e, u32>;
+/// Lanes of `u64`.
+pub type U64<'e> = Val<'e, u64>;
