@@ -1,9 +1,13 @@
 //! The machine that code is compiled for.
 
-use target_lexicon::Triple;
+use std::fmt;
+
+use target_lexicon::{Architecture, Triple};
+
+use crate::error::{Error, Result};
 
 /// How much of its architecture a CPU has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Cpu {
     /// x86-64 with SSE4.2.
@@ -16,17 +20,131 @@ pub enum Cpu {
     Aarch64,
 }
 
+impl Cpu {
+    /// Every level, the older ones of an architecture first.
+    pub const ALL: &[Self] = &[Self::X86_64V2, Self::X86_64V3, Self::X86_64V4, Self::Aarch64];
+
+    /// The name that `--cpu` takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::X86_64V2 => "x86-64-v2",
+            Self::X86_64V3 => "x86-64-v3",
+            Self::X86_64V4 => "x86-64-v4",
+            Self::Aarch64 => "armv8-a",
+        }
+    }
+
+    /// Whether this machine can run code for the level.
+    pub fn runs_here(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        {
+            macro_rules! has {
+                ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
+            }
+            let v2 = has!("ssse3", "sse4.1", "sse4.2", "popcnt");
+            let v3 = v2 && has!("avx", "avx2", "fma", "bmi1", "bmi2", "lzcnt");
+            match self {
+                Self::X86_64V2 => v2,
+                Self::X86_64V3 => v3,
+                Self::X86_64V4 => v3 && has!("avx512f", "avx512dq", "avx512vl"),
+                Self::Aarch64 => false,
+            }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        {
+            self == Self::Aarch64 && cfg!(target_arch = "aarch64")
+        }
+    }
+
+    /// The highest level that this machine has.
+    fn native() -> Option<Self> {
+        Self::ALL.iter().copied().rfind(|cpu| cpu.runs_here())
+    }
+
+    /// The level that objects are built for unless the user names one.
+    fn usual(triple: &Triple) -> Self {
+        match triple.architecture {
+            Architecture::Aarch64(_) => Self::Aarch64,
+            _ => Self::X86_64V3,
+        }
+    }
+}
+
+impl fmt::Display for Cpu {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
 /// An operating system, an architecture and a CPU level.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// The default is what objects are built for: this machine's system, at x86-64-v3 on x86-64.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     triple: Triple,
     cpu: Cpu,
 }
 
+impl Default for Target {
+    fn default() -> Self {
+        let triple = Triple::host();
+        Self { cpu: Cpu::usual(&triple), triple }
+    }
+}
+
 impl Target {
+    /// The systems that objects can be built for, from any host.
+    pub const TRIPLES: &[&str] = &[
+        "x86_64-unknown-linux-gnu",
+        "aarch64-unknown-linux-gnu",
+        "aarch64-apple-darwin",
+        "x86_64-pc-windows-gnu",
+    ];
+
+    /// This machine, with all that its CPU offers.
+    pub fn host() -> Self {
+        let usual = Self::default();
+        Self { cpu: Cpu::native().unwrap_or(usual.cpu), ..usual }
+    }
+
+    /// The target that `--target` and `--cpu` name. What is left out is as in the default.
+    ///
+    /// The triple is one of [`TRIPLES`](Self::TRIPLES), and the CPU a [`Cpu::name`] or `native`.
+    ///
+    /// # Errors
+    /// If a name is unknown, or the CPU is not of the triple's architecture.
+    pub fn new(triple: Option<&str>, cpu: Option<&str>) -> Result<Self> {
+        let triple = triple.map_or(Ok(Triple::host()), parse_triple)?;
+        let usual = Cpu::usual(&triple);
+        let cpu = cpu.map_or(Ok(usual), parse_cpu)?;
+        if (cpu == Cpu::Aarch64) != (usual == Cpu::Aarch64) {
+            return Err(Error::unsupported(format!("the CPU {cpu} cannot run code for {triple}")));
+        }
+        Ok(Self { triple, cpu })
+    }
+
+    /// The CPU level.
+    pub fn cpu(&self) -> Cpu {
+        self.cpu
+    }
+
+    pub(crate) fn triple(&self) -> &Triple {
+        &self.triple
+    }
+
+    /// Whether the architecture is x86-64. The only other one is AArch64.
+    pub(crate) fn is_x86(&self) -> bool {
+        self.cpu != Cpu::Aarch64
+    }
+
     /// The number of vector registers.
     pub(crate) fn vector_registers(&self) -> usize {
-        if self.cpu == Cpu::Aarch64 { 32 } else { 16 }
+        if self.is_x86() { 16 } else { 32 }
+    }
+
+    /// The number of integer registers that can hold values.
+    pub(crate) fn integer_registers(&self) -> usize {
+        if self.is_x86() { 14 } else { 26 }
     }
 
     /// Whether the CPU has a fused multiply-add.
@@ -36,7 +154,54 @@ impl Target {
 
     /// Linux on x86-64-v3, whatever the host is, so that snapshots are the same everywhere.
     pub(crate) fn reference() -> Self {
-        let triple = "x86_64-unknown-linux-gnu".parse().expect("the triple is well formed");
-        Self { triple, cpu: Cpu::X86_64V3 }
+        Self::new(Some(Self::TRIPLES[0]), None).expect("the triple is listed")
+    }
+}
+
+/// Shows the triple and the level, as in `x86_64-unknown-linux-gnu (x86-64-v3)`.
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} ({})", self.triple, self.cpu)
+    }
+}
+
+fn parse_triple(name: &str) -> Result<Triple> {
+    // A build script passes on whatever Cargo calls the host, which need not be in the list.
+    let known = |triple: &Triple| Target::TRIPLES.contains(&name) || *triple == Triple::host();
+    name.parse().ok().filter(known).ok_or_else(|| {
+        let choices = Target::TRIPLES.join(", ");
+        Error::unsupported(format!("unknown target {name:?}; the targets are {choices}"))
+    })
+}
+
+fn parse_cpu(name: &str) -> Result<Cpu> {
+    if name == "native" {
+        return Cpu::native().ok_or_else(|| {
+            Error::unsupported("this machine's CPU is neither x86-64-v2 or later nor AArch64")
+        });
+    }
+    Cpu::ALL.iter().copied().find(|cpu| cpu.name() == name).ok_or_else(|| {
+        let choices = Cpu::ALL.iter().map(|cpu| cpu.name()).collect::<Vec<_>>().join(", ");
+        Error::unsupported(format!("unknown CPU {name:?}; the CPUs are {choices} and native"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_architecture_has_a_usual_level() {
+        let cpu = |triple| Target::new(Some(triple), None).unwrap().cpu();
+        assert_eq!(cpu("x86_64-pc-windows-gnu"), Cpu::X86_64V3);
+        assert_eq!(cpu("aarch64-apple-darwin"), Cpu::Aarch64);
+    }
+
+    #[test]
+    fn a_wrong_name_gets_the_choices() {
+        let refusal = |triple, cpu| Target::new(triple, cpu).unwrap_err().to_string();
+        assert!(refusal(Some("riscv64gc-unknown-linux-gnu"), None).contains("aarch64-apple"));
+        assert!(refusal(None, Some("pentium")).contains("x86-64-v2, x86-64-v3"));
+        assert!(refusal(Some("aarch64-apple-darwin"), Some("x86-64-v2")).contains("cannot run"));
     }
 }
