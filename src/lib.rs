@@ -11,9 +11,11 @@ mod passes;
 mod pipeline;
 mod runtime;
 mod services;
+mod source;
 mod spirv;
 mod target;
 #[cfg(test)]
 mod testing;
 
 pub use error::{Error, ErrorKind, Result};
+pub use source::{CompiledSource, Source, SourceOptions, language_extensions, language_features};
