@@ -1,8 +1,13 @@
 //! The OpenCL library, written with a typed builder so that it inlines and vectorises like a
 //! kernel's own code, and needs no libm.
 
+mod general;
 mod maths;
+#[cfg(test)]
+pub(crate) mod straight_line;
 pub(crate) mod typed;
+
+pub(crate) use general::convert;
 
 use crate::error::{Error, Result};
 use crate::ir::{Builder, Builtin, Flags, Module, Type, Value};
@@ -25,7 +30,7 @@ pub(crate) fn expand(
     let expanded = if builtin < Builtin::FClamp {
         maths::expand(builder, module, builtin, result, args, flags)
     } else {
-        None
+        general::expand(builder, builtin, result, args, flags)
     };
     expanded.ok_or_else(|| {
         let operands: Vec<Type> = args.iter().map(|&arg| builder.ty(arg)).collect();

@@ -1,5 +1,8 @@
 //! Expanding the OpenCL library into plain operations.
 
+pub(crate) mod expand_builtins;
+pub(crate) mod lower_half;
+
 use super::Pass;
 
-pub(crate) const PASSES: &[Pass] = &[];
+pub(crate) const PASSES: &[Pass] = &[expand_builtins::PASS, lower_half::PASS];

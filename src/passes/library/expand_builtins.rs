@@ -1,0 +1,88 @@
+//! Replaces each `builtin` and `convert` with its body from the library.
+//!
+//! Up to here a `sin` was one instruction, cheap to number, hoist or drop. From here on it is
+//! plain arithmetic, which vectorises with the code around it.
+//!
+//! ```text
+//! %y: i32 = builtin.u_sub_sat %a, %b    =>    %most: i32 = umax %a, %b
+//!                                             %y: i32 = sub %most, %b
+//! ```
+
+use crate::analysis::properties::Properties;
+use crate::builtins;
+use crate::error::Result;
+use crate::ir::{Function, Inst, Module, Op, Rewrite};
+use crate::passes::{Context, Pass};
+
+pub(crate) const PASS: Pass =
+    Pass::whole_module("expand-builtins", "Replace library functions with their bodies", run)
+        .establishes(Properties::NO_BUILTINS)
+        .breaks(Properties::SHAPE.union(Properties::NO_HALF).union(Properties::LEGAL_VECTORS));
+
+/// Bodies hold no builtins, and neither do the helper functions that they add.
+fn run(module: &mut Module, _: &Context) -> Result<()> {
+    for id in module.definitions() {
+        if module[id].contains(|op| matches!(op, Op::Builtin(_) | Op::Convert(..))) {
+            module.edit(id, expand_all)?;
+        }
+    }
+    Ok(())
+}
+
+fn expand_all(function: &mut Function, module: &mut Module) -> Result<()> {
+    let mut refusal = None;
+    function.rewrite(|b, value| match b.function.op(value) {
+        Op::Builtin(builtin) => {
+            let Inst { ty, args, flags, .. } = b.function[value].clone();
+            let expanded = builtins::expand(b, module, builtin, ty, &args, flags);
+            expanded.map(Rewrite::Replace).unwrap_or_else(|error| {
+                refusal.get_or_insert(error);
+                Rewrite::Keep
+            })
+        }
+        Op::Convert(from, to, rounding) => {
+            let (ty, operand) = (b.ty(value), b.function[value].args[0]);
+            Rewrite::Replace(builtins::convert(b, from, to, rounding, ty, operand))
+        }
+        _ => Rewrite::Keep,
+    });
+    refusal.map_or(Ok(()), |error| Err(error.within(format_args!("function @{}", function.name))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::parse;
+    use crate::testing::{check_pass, context};
+
+    #[test]
+    fn bodies_take_the_place_of_builtins_and_conversions() {
+        check_pass(
+            PASS,
+            "bodies",
+            "spirlift 1
+            function @f(%a: i32x4, %b: i32x4) -> i8x4 {
+            start:
+              %less: i32x4 = builtin.u_sub_sat %a, %b
+              %mixed: i32x4 = builtin.shuffle2 %less, %b, <7, 0, 9, 2>
+              %narrow: i8x4 = convert.s.u.rtz %mixed
+              return %narrow
+            }",
+        );
+    }
+
+    #[test]
+    fn wrong_operands_are_named() {
+        let text = "spirlift 1
+            function @f(%a: f32x2) -> f32x2 {
+            start:
+              %c: f32x2 = builtin.cross %a, %a
+              return %c
+            }";
+        let error = run(&mut parse(text).unwrap(), &context()).unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "function @f: cross cannot take [f32x2, f32x2] and give f32x2"
+        );
+    }
+}
