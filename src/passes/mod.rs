@@ -1,6 +1,7 @@
 //! The passes, by stage. Each does one thing and declares what it needs and gives.
 
 pub(crate) mod back;
+pub(crate) mod edit;
 pub(crate) mod front;
 pub(crate) mod group;
 pub(crate) mod library;

@@ -1,5 +1,25 @@
 //! Shaping control flow into the form that the vectoriser needs.
 
-use super::Pass;
+pub(crate) mod close_loops;
+pub(crate) mod lower_switches;
+pub(crate) mod make_reducible;
+pub(crate) mod simple_loops;
+pub(crate) mod single_exit;
 
-pub(crate) const PASSES: &[Pass] = &[];
+use super::Pass;
+use crate::ir::Function;
+
+pub(crate) const PASSES: &[Pass] = &[
+    lower_switches::PASS,
+    make_reducible::PASS,
+    single_exit::PASS,
+    simple_loops::PASS,
+    close_loops::PASS,
+];
+
+/// Whether some edge goes to a block that is no younger than its source, as one of a cycle must.
+fn may_have_cycle(function: &Function) -> bool {
+    function
+        .blocks()
+        .any(|from| function[from].terminator.successors().iter().any(|&to| to <= from))
+}

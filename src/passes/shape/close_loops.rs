@@ -1,0 +1,66 @@
+//! Makes every value that leaves a loop pass through a phi at the exit.
+//!
+//! Work-items leave a divergent loop in different iterations, and these phis are where the
+//! vectoriser keeps what each one had.
+//!
+//! ```text
+//! again: %x = ...                       again: %x = ...
+//!        branch %c, latch, done    =>          branch %c, latch, done
+//! done:  return %x                      done:  %last = phi again: %x
+//!                                              return %last
+//! ```
+
+use crate::analysis::loops::{LoopId, Structure};
+use crate::analysis::properties::Properties;
+use crate::ir::{Block, Function, IdMap};
+use crate::passes::Pass;
+use crate::passes::edit::ssa::{SsaBuilder, Use};
+
+pub(crate) const PASS: Pass = Pass::per_function(
+    "close-loops",
+    "Pass the values that leave a loop through phis",
+    |function, _| run(function),
+)
+.requires(Properties::REDUCIBLE.union(Properties::SIMPLE_LOOPS))
+.establishes(Properties::LOOP_CLOSED);
+
+pub(crate) fn run(function: &mut Function) {
+    if super::may_have_cycle(function) {
+        close(function, &Structure::new(function));
+    }
+}
+
+/// Does the work. It changes no edge, so `structure` stays true.
+pub(crate) fn close(function: &mut Function, Structure { cfg, dominators, loops, .. }: &Structure) {
+    if loops.is_empty() {
+        return;
+    }
+    let homes = function.defining_blocks();
+    let outside = Use::find(function, |value, block| {
+        homes[value].and_then(|home| loops.of(home)).is_some_and(|id| !loops.contains(id, block))
+    });
+    if outside.is_empty() {
+        return;
+    }
+    let mut exits: IdMap<LoopId, Vec<Block>> = IdMap::default();
+    for &block in cfg.order() {
+        if let [from] = *cfg.predecessors(block) {
+            let left = loops.around(from).take_while(|&id| !loops.contains(id, block));
+            left.for_each(|id| exits[id].push(block));
+        }
+    }
+    let mut builder = SsaBuilder::new(function, cfg, dominators);
+    for uses in outside.chunk_by(|a, b| a.value == b.value) {
+        let value = uses[0].value;
+        let Some(home) = homes[value] else { continue };
+        builder.start(function.ty(value));
+        builder.define(home, value);
+        let is_left = |&id: &LoopId| uses.iter().any(|used| !loops.contains(id, used.block));
+        for &exit in loops.around(home).take_while(is_left).flat_map(|id| &exits[id]) {
+            if dominators.dominates(home, exit) {
+                builder.require_phi(exit);
+            }
+        }
+        uses.iter().for_each(|used| used.rebind(function, &mut builder));
+    }
+}
