@@ -1,4 +1,25 @@
 //! A nanopass compiler from OpenCL SPIR-V to vectorised native CPU code.
+//!
+//! A [`Program`] is made from SPIR-V. Its [`Kernel`]s are compiled when they are first launched,
+//! and run on all cores:
+//!
+//! ```
+//! use spirlift::{Arg, NdRange, Program};
+//!
+//! // kernel void saxpy(global const float *x, global const float *y, global float *out, float a, int n)
+//! let spirv = std::fs::read("tests/fixtures/bench/saxpy.O2.spv")?;
+//! let saxpy = Program::new(&spirv)?.kernel("saxpy")?;
+//!
+//! let (x, y, mut out) = ([1.0f32, 2.0, 3.0], [0.5f32; 3], [0.0f32; 3]);
+//! let args = &mut [Arg::input(&x), Arg::input(&y), Arg::buffer(&mut out), Arg::value(2.0f32), Arg::value(3)];
+//! // SAFETY: the kernel touches the first `n` elements of each buffer, and writes only to `out`.
+//! unsafe { saxpy.launch(&NdRange::new(&[3]), args)? };
+//! assert_eq!(out, [2.5, 4.5, 6.5]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Kernel::launch`] is `unsafe` because a kernel is C, and native code checks no address.
+//! [`Kernel::interpret`] takes the same arguments, checks every access, and is safe.
 
 mod abi;
 mod analysis;
@@ -18,4 +39,15 @@ mod target;
 mod testing;
 
 pub use error::{Error, ErrorKind, Result};
+pub use ir::{ArgInfo, ArgKind, DataType, KernelInfo, Qualifier, Space};
+pub use runtime::{Arg, Kernel, NdRange, Options, Program, default_threads};
+pub use services::{CapturedOutput, Services, StandardOutput};
 pub use source::{CompiledSource, Source, SourceOptions, language_extensions, language_features};
+pub use spirv::{ModuleInfo, SourceText, SpecConstant, SpecValue};
+pub use target::{Cpu, Target};
+
+/// The most work-items in a work-group.
+pub const MAX_GROUP_SIZE: usize = abi::MAX_GROUP_SIZE as usize;
+
+/// The number of work-items in a full sub-group, on every target and at every width.
+pub const SUB_GROUP_SIZE: usize = abi::SUB_GROUP_SIZE as usize;

@@ -1,1 +1,38 @@
-//! Loading code and launching it on threads.
+//! Programs and kernels: linking, compiling on demand, and launching on threads.
+//!
+//! A launch goes through the files in this order:
+//!
+//! 1. `range` and `argument` check what the user passed.
+//! 2. `groups` settles the local size, using the `traits` of the kernel.
+//! 3. `variants` finds or compiles the code for it.
+//! 4. `schedule` runs the groups, in `chunks`, on the `pool` unless `pace` says that it is brief.
+
+mod argument;
+mod chunks;
+mod float_mode;
+mod groups;
+mod interpreted;
+mod kernel;
+mod options;
+mod pace;
+mod pool;
+mod program;
+mod range;
+mod schedule;
+mod scratch;
+mod services;
+mod traits;
+mod variables;
+mod variants;
+
+pub use argument::Arg;
+pub use kernel::Kernel;
+pub use options::Options;
+pub use pool::default_threads;
+pub use program::Program;
+pub use range::NdRange;
+
+/// Runs a part of the compiler, whatever stack and floating-point mode the calling thread has.
+pub(crate) fn compiling<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(1 << 20, 8 << 20, || float_mode::with_standard_mode(work))
+}

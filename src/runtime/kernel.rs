@@ -1,0 +1,243 @@
+//! A kernel of a program, and its launches.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use super::argument::{self, Arg};
+use super::pace::Pace;
+use super::program::{Program, close};
+use super::range::{Grid, NdRange};
+use super::schedule::{self, Call};
+use super::services::ServiceTable;
+use super::traits::KernelTraits;
+use super::variants::{Assumptions, Variant, Variants};
+use super::{compiling, groups, interpreted};
+use crate::abi::{self, RawRange};
+use crate::error::{Error, Result};
+use crate::ir::{KernelInfo, Module};
+use crate::services::{Services, StandardOutput};
+
+/// Below this, ids and offsets fit a signed 32-bit integer.
+const SMALL: u64 = 1 << 31;
+
+/// A kernel of a [`Program`]. It keeps the program alive, and any number of threads may launch it.
+#[derive(Clone)]
+pub struct Kernel {
+    program: Program,
+    position: usize,
+}
+
+/// What the clones of a kernel share.
+pub(super) struct KernelState {
+    /// The offsets in the block of arguments, and its size.
+    layout: (Vec<u64>, u64),
+    closed: OnceLock<Result<Closed>>,
+    variants: Variants,
+}
+
+/// The kernel alone, after the front passes.
+pub(super) struct Closed {
+    module: Module,
+    traits: KernelTraits,
+}
+
+impl KernelState {
+    pub(super) fn new(info: &KernelInfo) -> Self {
+        let layout = abi::argument_offsets(&info.args);
+        Self { layout, closed: OnceLock::new(), variants: Variants::default() }
+    }
+}
+
+impl Kernel {
+    pub(super) fn new(program: Program, position: usize) -> Self {
+        Self { program, position }
+    }
+
+    /// Its name, arguments and attributes.
+    pub fn info(&self) -> &KernelInfo {
+        &self.program.module().kernels[self.position].info
+    }
+
+    /// Checks a range and arguments as a launch would, without compiling or running anything.
+    ///
+    /// # Errors
+    /// [`Launch`](crate::ErrorKind::Launch), if they do not fit the kernel.
+    pub fn check(&self, range: &NdRange, args: &[Arg<'_>]) -> Result<()> {
+        self.named(self.checked(range, args).map(drop))
+    }
+
+    /// Runs the kernel as native code on all cores, and returns when it is done.
+    ///
+    /// The first launch compiles it, and so may a launch with a new local size. `printf` writes to
+    /// the standard output.
+    ///
+    /// # Safety
+    /// Native code checks no address, so this is like calling a C function. With this range and
+    /// these arguments, the kernel must stay inside its buffers and arrays, write to no
+    /// [`Arg::input`], and find valid memory behind each [`Arg::pointer`] that no Rust code is
+    /// using. [`interpret`](Self::interpret) is safe, and reports a kernel that strays.
+    ///
+    /// # Errors
+    /// If the range or arguments do not fit, the kernel cannot be compiled, or there is not enough
+    /// memory for its local and private variables. No work-item has then run.
+    #[expect(unsafe_code, reason = "calls native code")]
+    pub unsafe fn launch(&self, range: &NdRange, args: &mut [Arg<'_>]) -> Result<()> {
+        // SAFETY: the contract is the same.
+        unsafe { self.launch_with(range, args, &StandardOutput) }
+    }
+
+    /// As [`launch`](Self::launch), with `services` answering the kernel's `printf`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    ///
+    /// # Errors
+    /// As for [`launch`](Self::launch).
+    #[expect(unsafe_code, reason = "calls native code")]
+    pub unsafe fn launch_with(
+        &self,
+        range: &NdRange,
+        args: &mut [Arg<'_>],
+        services: &dyn Services,
+    ) -> Result<()> {
+        let Some(plan) = self.named(self.plan(range, args))? else { return Ok(()) };
+        let block = argument::pack(args, &self.state().layout);
+        let table = ServiceTable::new(&services);
+        let call = Call {
+            arguments: block.as_ptr().expose_provenance(),
+            services: (&raw const table).expose_provenance(),
+            ..plan.call
+        };
+        // SAFETY: the code was compiled for this range and these kinds of argument, the block and
+        // the table outlive the call, and the caller answers for what the kernel does with them.
+        self.named(unsafe { schedule::run(&call, plan.threads, plan.pace, plan.circumstances) })
+    }
+
+    /// Runs the kernel in the interpreter, which checks every access and is far slower.
+    ///
+    /// Its results equal those of native code bit for bit, but for the payloads of NaNs and what
+    /// depends on the order of work-items. It has its own copy of the program-scope variables.
+    ///
+    /// # Errors
+    /// If the range or arguments do not fit, or one is an [`Arg::pointer`] that is not null.
+    /// [`Fault`](crate::ErrorKind::Fault) if the kernel does something undefined.
+    pub fn interpret(&self, range: &NdRange, args: &mut [Arg<'_>]) -> Result<()> {
+        self.interpret_with(range, args, &StandardOutput)
+    }
+
+    /// As [`interpret`](Self::interpret), with `services` answering the kernel's `printf`.
+    ///
+    /// # Errors
+    /// As for [`interpret`](Self::interpret).
+    pub fn interpret_with(
+        &self,
+        range: &NdRange,
+        args: &mut [Arg<'_>],
+        services: &dyn Services,
+    ) -> Result<()> {
+        let grid = self.named(self.checked(range, args))?;
+        self.named(self.closed())?;
+        if grid.items == 0 {
+            return Ok(());
+        }
+        let local =
+            grid.local.unwrap_or_else(|| groups::dividing(&grid, self.info(), self.threads()));
+        compiling(|| {
+            interpreted::launch(&self.program, self.info(), raw_range(&grid, local), args, services)
+        })
+    }
+
+    /// Settles everything about a native launch but the addresses. An empty range has no plan.
+    fn plan(&self, range: &NdRange, args: &[Arg<'_>]) -> Result<Option<Plan<'_>>> {
+        let grid = self.checked(range, args)?;
+        let traits = &self.closed()?.traits;
+        if grid.items == 0 {
+            return Ok(None);
+        }
+        let threads = self.threads();
+        let (local, local_size) = groups::settle(&grid, self.info(), traits, threads);
+        let small_launch = !traits.follows_pointers
+            && grid.items < SMALL
+            && (0..3).all(|axis| grid.offset[axis] + grid.global[axis] < SMALL)
+            && args.iter().all(|arg| arg.reaches_less_than(SMALL as usize));
+        let variant = self.variant(Assumptions { local_size, small_launch })?;
+
+        let local =
+            local.unwrap_or_else(|| groups::free(&grid, variant.kernel.item_bytes, threads));
+        let range = raw_range(&grid, local);
+        let scratch_bytes =
+            abi::scratch_size(&variant.kernel, range.group_size(), &argument::local_sizes(args))
+                .ok_or_else(|| {
+                    Error::limit("its local and private memory is too large to count")
+                })?;
+        let stack_bytes = variant.code.stack_bytes() as usize;
+        Ok(Some(Plan {
+            call: Call {
+                entry: variant.entry,
+                arguments: 0,
+                services: 0,
+                range,
+                scratch_bytes,
+                stack_bytes,
+            },
+            threads,
+            pace: &variant.pace,
+            circumstances: if traits.loops { argument::hash_values(args) } else { 0 },
+        }))
+    }
+
+    fn checked(&self, range: &NdRange, args: &[Arg<'_>]) -> Result<Grid> {
+        argument::check(args, &self.info().args)?;
+        range.check(self.info())
+    }
+
+    pub(super) fn closed(&self) -> Result<&Closed> {
+        let close = || {
+            let module = close(self.program.module().extract_kernel(self.position))?;
+            Ok(Closed { traits: KernelTraits::of(&module), module })
+        };
+        self.state().closed.get_or_init(close).as_ref().map_err(Error::clone)
+    }
+
+    fn variant(&self, wanted: Assumptions) -> Result<&Variant> {
+        self.state().variants.get(wanted, |assumptions| {
+            let Closed { module, traits } = self.closed()?;
+            let (width, variables) = (self.program.options().width, self.program.0.variables()?);
+            compiling(|| Variant::compile(module.clone(), assumptions, width, traits, variables))
+        })
+    }
+
+    fn state(&self) -> &KernelState {
+        &self.program.0.kernels[self.position]
+    }
+
+    fn threads(&self) -> usize {
+        self.program.options().thread_count()
+    }
+
+    fn named<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| error.within(format_args!("kernel {}", self.info().name)))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_tuple("Kernel").field(&self.info().name).finish()
+    }
+}
+
+struct Plan<'a> {
+    call: Call,
+    threads: usize,
+    pace: &'a Pace,
+    circumstances: u64,
+}
+
+fn raw_range(grid: &Grid, local_size: [u64; 3]) -> RawRange {
+    RawRange {
+        work_dim: grid.dimensions,
+        global_size: grid.global,
+        local_size,
+        global_offset: grid.offset,
+    }
+}

@@ -1,0 +1,67 @@
+//! The choices that a user makes for a whole program.
+
+use super::pool::{MAX_THREADS, default_threads};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::Type;
+use crate::spirv::SpecValue;
+
+/// How a [`Program`](crate::Program) is linked, compiled and run.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    pub(super) spec: Vec<(u32, SpecValue)>,
+    pub(crate) exports: Vec<String>,
+    pub(crate) width: Option<u8>,
+    threads: Option<usize>,
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets a specialisation constant, in every module that has it. The last value for an id wins.
+    pub fn spec_constant(mut self, id: u32, value: SpecValue) -> Self {
+        self.spec.retain(|(earlier, _)| *earlier != id);
+        self.spec.push((id, value));
+        self
+    }
+
+    /// Makes a function that is not a kernel a global symbol of objects, for C to call.
+    pub fn export(mut self, function: impl Into<String>) -> Self {
+        self.exports.push(function.into());
+        self
+    }
+
+    /// Runs this many work-items in each vector: 1, 2, 4, 8, 16 or 32. Results do not depend on
+    /// it. By default, each region of a kernel chooses its own.
+    pub fn width(self, width: u8) -> Self {
+        Self { width: Some(width), ..self }
+    }
+
+    /// Uses at most this many threads, the caller's included, to launch and to build objects.
+    /// The default is [`default_threads`].
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        self.threads.unwrap_or_else(default_threads)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let problem = if let Some(width) = self.width
+            && !(width.is_power_of_two() && usize::from(width) <= Type::MAX_LANES)
+        {
+            format!("the width is {width}, and must be 1, 2, 4, 8, 16 or 32")
+        } else if let Some(threads) = self.threads
+            && !(1..=MAX_THREADS).contains(&threads)
+        {
+            format!("the number of threads is {threads}, and must be from 1 to {MAX_THREADS}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Launch, problem))
+    }
+}

@@ -1,0 +1,201 @@
+//! A program: SPIR-V modules, read and linked.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::interpreted::Interpreted;
+use super::kernel::{Kernel, KernelState};
+use super::variables::{Variables, is_program_scope};
+use super::{Options, compiling};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{FuncId, Linkage, Module, Space};
+use crate::passes::{Context, front};
+use crate::pipeline::Pipeline;
+use crate::spirv::{self, ModuleInfo};
+use crate::target::Target;
+
+/// One or more SPIR-V modules, linked. Making one generates no code.
+///
+/// Clones are cheap, and share compiled code and program-scope variables. Both are freed with the
+/// last clone or [`Kernel`].
+#[derive(Clone)]
+pub struct Program(pub(super) Arc<ProgramState>);
+
+pub(super) struct ProgramState {
+    pub(super) module: Module,
+    pub(super) options: Options,
+    pub(super) kernels: Vec<KernelState>,
+    pub(super) interpreted: Mutex<Option<Interpreted>>,
+    modules: Vec<ModuleInfo>,
+    exports: Vec<FuncId>,
+    variables: OnceLock<Result<Variables>>,
+}
+
+impl Program {
+    /// Reads one binary SPIR-V module, with the default options.
+    ///
+    /// # Errors
+    /// If the bytes are not an OpenCL module. The message says what they are instead.
+    pub fn new(spirv: &[u8]) -> Result<Self> {
+        Self::link(&[spirv], &Options::new())
+    }
+
+    /// Reads modules, and resolves the imports of each with the exports of the others.
+    ///
+    /// An import that stays unresolved, like anything unsupported, is an error only for the kernels
+    /// that reach it. [`check`](Self::check) finds such errors at once.
+    ///
+    /// # Errors
+    /// If a module is malformed, two clash, or an option names something that none of them has.
+    pub fn link(modules: &[&[u8]], options: &Options) -> Result<Self> {
+        let name =
+            |index| if modules.len() > 1 { format!("module {}", index + 1) } else { String::new() };
+        let named: Vec<_> =
+            modules.iter().enumerate().map(|(index, &bytes)| (name(index), bytes)).collect();
+        Self::link_named(&named, options)
+    }
+
+    /// As [`link`](Self::link), with a name for each module that its errors start with.
+    pub(crate) fn link_named(modules: &[(String, &[u8])], options: &Options) -> Result<Self> {
+        options.check()?;
+        if modules.is_empty() {
+            return Err(Error::invalid("a program needs at least one module"));
+        }
+        let lift = |(name, bytes): &(String, &[u8])| {
+            let locate = |error: Error| if name.is_empty() { error } else { error.within(name) };
+            spirv::lift(bytes, &options.spec).map_err(locate)
+        };
+        compiling(|| {
+            let (lifted, infos): (_, Vec<_>) = modules.iter().map(lift).collect::<Result<_>>()?;
+            check_spec_ids(options, &infos)?;
+            Self::from_module(front::link(lifted)?, infos, options)
+        })
+    }
+
+    pub(crate) fn from_module(
+        module: Module,
+        modules: Vec<ModuleInfo>,
+        options: &Options,
+    ) -> Result<Self> {
+        let exports = options.exports.iter().map(|name| find_export(&module, name));
+        Ok(Self(Arc::new(ProgramState {
+            exports: exports.collect::<Result<_>>()?,
+            kernels: module.kernels.iter().map(|kernel| KernelState::new(&kernel.info)).collect(),
+            options: options.clone(),
+            interpreted: Mutex::default(),
+            variables: OnceLock::new(),
+            module,
+            modules,
+        })))
+    }
+
+    /// What each module says about itself, in the order in which they were given.
+    pub fn modules(&self) -> &[ModuleInfo] {
+        &self.0.modules
+    }
+
+    /// The kernels, in the modules' order.
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel> + '_ {
+        (0..self.0.kernels.len()).map(|position| Kernel::new(self.clone(), position))
+    }
+
+    /// The kernel with this name. It is compiled at its first launch.
+    ///
+    /// # Errors
+    /// If there is none. The message lists those that there are.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let names = || self.0.module.kernels.iter().map(|kernel| kernel.info.name.as_str());
+        let position = names().position(|known| known == name).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Launch,
+                format!("no kernel is named {name:?}; the program has {}", list(names())),
+            )
+        })?;
+        Ok(Kernel::new(self.clone(), position))
+    }
+
+    /// The bytes that the program's variables take in global memory.
+    pub fn global_variable_size(&self) -> u64 {
+        let globals = self.0.module.globals().map(|(_, global)| global);
+        let variables =
+            globals.filter(|global| is_program_scope(global) && global.space == Space::Global);
+        variables.map(|global| global.size).fold(0, u64::saturating_add)
+    }
+
+    /// Checks, without generating code, that every kernel and exported function can be compiled.
+    ///
+    /// # Errors
+    /// If one reaches an unresolved import, recursion or something unsupported.
+    pub fn check(&self) -> Result<()> {
+        close(self.with_public_exports()).map(drop)
+    }
+
+    pub(crate) fn module(&self) -> &Module {
+        &self.0.module
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.0.options
+    }
+
+    /// A copy of the whole module, in which the functions that the user named are public.
+    pub(crate) fn with_public_exports(&self) -> Module {
+        let mut module = self.0.module.clone();
+        self.0.exports.iter().for_each(|&id| module[id].linkage = Linkage::Public);
+        module
+    }
+}
+
+impl ProgramState {
+    pub(super) fn variables(&self) -> Result<&Variables> {
+        self.variables.get_or_init(|| Variables::new(&self.module)).as_ref().map_err(Error::clone)
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_tuple("Program").field(&self.kernels().collect::<Vec<_>>()).finish()
+    }
+}
+
+/// Runs the front passes, after which a module calls nothing outside itself.
+pub(super) fn close(mut module: Module) -> Result<Module> {
+    let front = Pipeline::new(front::PASSES.to_vec());
+    compiling(|| front.run(&mut module, &Context::new(Target::default())))?;
+    Ok(module)
+}
+
+fn check_spec_ids(options: &Options, modules: &[ModuleInfo]) -> Result<()> {
+    let ids =
+        || modules.iter().flat_map(|module| &module.spec_constants).map(|constant| constant.id);
+    match options.spec.iter().find(|(id, _)| !ids().any(|known| known == *id)) {
+        None => Ok(()),
+        Some((id, _)) => Err(Error::new(
+            ErrorKind::Launch,
+            format!("no specialisation constant has the id {id}; the program has {}", list(ids())),
+        )),
+    }
+}
+
+fn find_export(module: &Module, name: &str) -> Result<FuncId> {
+    let exported = || {
+        let functions = module.functions();
+        functions
+            .filter(|(_, function)| matches!(function.linkage, Linkage::Export | Linkage::LinkOnce))
+    };
+    exported().find(|(_, function)| function.name == name).map(|(id, _)| id).ok_or_else(|| {
+        let choices = list(exported().map(|(_, function)| &function.name));
+        let message = format!("no function is exported as {name:?}; the program exports {choices}");
+        Error::new(ErrorKind::Launch, message)
+    })
+}
+
+/// The first few choices, for a message.
+fn list(mut choices: impl Iterator<Item = impl ToString>) -> String {
+    let shown: Vec<_> = choices.by_ref().take(12).map(|choice| choice.to_string()).collect();
+    match choices.count() {
+        _ if shown.is_empty() => "none".to_owned(),
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,108 @@
+//! The native code of one kernel, specialised for the launches that it has met.
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use super::pace::Pace;
+use super::schedule::Entry;
+use super::traits::KernelTraits;
+use super::variables::Variables;
+use crate::emit::{self, Code};
+use crate::error::{Error, Result};
+use crate::ir::{self, Module};
+use crate::passes::{Context, LocalSize};
+use crate::pipeline::Pipeline;
+use crate::target::Target;
+
+/// The most variants for exact local sizes. A program that tries more gets code for any size.
+const MOST_EXACT: usize = 8;
+
+/// What a variant's code takes for granted. See [`Context`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Assumptions {
+    pub(super) local_size: LocalSize,
+    pub(super) small_launch: bool,
+}
+
+/// One compiled form of a kernel.
+#[derive(Debug)]
+pub(super) struct Variant {
+    assumptions: Assumptions,
+    pub(super) entry: Entry,
+    /// The kernel as the passes left it, which says how much scratch it needs.
+    pub(super) kernel: ir::Kernel,
+    pub(super) code: Code,
+    pub(super) pace: Pace,
+}
+
+impl Variant {
+    /// Compiles a module that has one kernel into this process.
+    #[expect(unsafe_code, reason = "loads native code")]
+    pub(super) fn compile(
+        mut module: Module,
+        assumptions: Assumptions,
+        width: Option<u8>,
+        traits: &KernelTraits,
+        variables: &Variables,
+    ) -> Result<Self> {
+        let Assumptions { local_size, small_launch } = assumptions;
+        let context = Context { width, local_size, small_launch, ..Context::new(Target::host()) };
+        Pipeline::standard().run(&mut module, &context)?;
+        let code = emit::jit(&module, &context.target, &|id| variables.address(id))?;
+        let kernel = module.kernels.swap_remove(0);
+        let address =
+            code.address(kernel.function).filter(|_| kernel.form == ir::KernelForm::Entry);
+        let address =
+            address.ok_or_else(|| Error::internal("internal error: the kernel has no entry"))?;
+        // SAFETY: a kernel in the entry form has the parameters of the launch ABI, and the variant
+        // keeps the code mapped.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(address) };
+        Ok(Self { assumptions, entry, kernel, code, pace: Pace::new(traits) })
+    }
+}
+
+/// A cache that launches read without a lock. Its slots fill in order, and the two spare ones are
+/// for the variants for any size.
+#[derive(Debug, Default)]
+pub(super) struct Variants {
+    slots: [OnceLock<Box<Variant>>; MOST_EXACT + 2],
+    /// Keeps two threads from compiling the same variant.
+    compiling: Mutex<()>,
+}
+
+impl Variants {
+    /// A variant that assumes no more than `wanted`, compiled now if need be.
+    pub(super) fn get(
+        &self,
+        wanted: Assumptions,
+        compile: impl FnOnce(Assumptions) -> Result<Variant>,
+    ) -> Result<&Variant> {
+        if let Some(variant) = self.find(wanted).or_else(|| self.find(self.capped(wanted))) {
+            return Ok(variant);
+        }
+        let _turn = self.compiling.lock().unwrap_or_else(PoisonError::into_inner);
+        let capped = self.capped(wanted);
+        if let Some(variant) = self.find(wanted).or_else(|| self.find(capped)) {
+            return Ok(variant);
+        }
+        let variant = Box::new(compile(capped)?);
+        Ok(self.slots[self.compiled().count()].get_or_init(|| variant))
+    }
+
+    fn compiled(&self) -> impl Iterator<Item = &Variant> {
+        self.slots.iter().map_while(|slot| slot.get().map(Box::as_ref))
+    }
+
+    fn find(&self, assumptions: Assumptions) -> Option<&Variant> {
+        self.compiled().find(|variant| variant.assumptions == assumptions)
+    }
+
+    fn capped(&self, wanted: Assumptions) -> Assumptions {
+        let exact =
+            self.compiled().filter(|variant| variant.assumptions.local_size != LocalSize::Any);
+        if exact.count() < MOST_EXACT {
+            wanted
+        } else {
+            Assumptions { local_size: LocalSize::Any, ..wanted }
+        }
+    }
+}
