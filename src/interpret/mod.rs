@@ -1,1 +1,54 @@
-//! The reference interpreter, for the IR at any stage.
+//! The reference interpreter, for the IR at any stage. It is the oracle for passes and native code.
+//!
+//! A launch runs on one thread, group after group. Within a group the work-items run in order of
+//! linear local id, each until it must wait for others. Pure operations go through
+//! [`eval`](crate::ir::eval), and library functions run the bodies that native code gets.
+//! A pointer knows its allocation, so a wild access is an error and not a crash.
+
+mod access;
+mod code;
+mod collectives;
+mod execute;
+mod group;
+mod launch;
+mod library;
+mod memory;
+mod observer;
+mod position;
+mod program;
+
+pub(crate) use collectives::{identity, is_well_formed};
+pub(crate) use launch::{Argument, Launch};
+pub(crate) use observer::Observer;
+
+use crate::error::Result;
+use crate::ir::Module;
+use memory::Memory;
+use program::Program;
+
+/// A module that is ready to run, and the state of its program-scope variables.
+pub(crate) struct Interpreter {
+    program: Program,
+    memory: Memory,
+    step_limit: Option<u64>,
+}
+
+impl Interpreter {
+    /// Prepares a well-formed module.
+    ///
+    /// # Errors
+    /// If a library function has the wrong operands, or the variables are too large.
+    pub(crate) fn new(module: &Module) -> Result<Self> {
+        let module = library::with_bodies(module)?;
+        let (memory, variables) = Memory::with_variables(&module)?;
+        Ok(Self { program: Program::new(module, variables), memory, step_limit: None })
+    }
+
+    /// Makes a launch fail once it has run this many instructions, over all of its work-items.
+    pub(crate) fn set_step_limit(&mut self, limit: Option<u64>) {
+        self.step_limit = limit;
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,168 @@
+//! The meaning of the collectives, written without regard to how they are lowered.
+
+use super::code::Action;
+use super::execute::{Machine, Thread};
+use super::observer::Access;
+use crate::abi::SUB_GROUP_SIZE;
+use crate::error::{Error, Result};
+use crate::ir::eval::{self, Lanes};
+use crate::ir::{Combine, Exchange, Op, Scalar, Scope, Span, Type};
+
+/// What one work-item brings to a collective.
+struct Member {
+    /// Its id within the scope.
+    id: u64,
+    operands: Vec<Lanes>,
+}
+
+impl<'a> Machine<'a> {
+    /// Carries out the operation that a team of threads waits at.
+    pub(super) fn complete(&mut self, threads: &mut [Thread<'a>], team: &[usize]) -> Result<()> {
+        let leader = &threads[team[team.len() - 1]];
+        let (step, code, item) = (leader.step(), leader.frame().code, leader.item);
+        if matches!(step.action, Action::Rejoin) {
+            return Ok(());
+        }
+        let (site, function) = (code.site(step), &self.program.module[code.function]);
+        let inst = &function[step.value];
+        let operands: Vec<Type> = inst.args.iter().map(|&arg| function.ty(arg)).collect();
+        let member = |scope: Scope, thread: &Thread<'_>| Member {
+            id: thread.item.local % if scope == Scope::SubGroup { SUB_GROUP_SIZE } else { u64::MAX },
+            operands: inst.args.iter().map(|&arg| thread.lanes(function, arg).into()).collect(),
+        };
+        let members =
+            |scope| team.iter().map(|&index| member(scope, &threads[index])).collect::<Vec<_>>();
+        let results = match inst.op {
+            Op::Barrier(_) => return Ok(()),
+            op if !is_well_formed(op, inst.ty, &operands) => {
+                let place = self.program.describe(site);
+                return Err(Error::invalid(format!("{place} cannot take {operands:?}")));
+            }
+            Op::GroupCombine(scope, span, how) => combine_all(span, how, inst.ty, &members(scope)),
+            Op::GroupExchange(scope, exchange) => exchange_all(exchange, &members(scope)),
+            Op::GroupCopy(scope, element_bytes) => {
+                let size = element_bytes.into();
+                let access =
+                    Access { site, item, address: 0, size, align: 1, writes: false, order: None };
+                self.copy_elements(access, &member(scope, leader).operands)?;
+                vec![Lanes::new(); team.len()]
+            }
+            op => unreachable!("{op} does not wait"),
+        };
+        team.iter().zip(results).for_each(|(&index, lanes)| threads[index].set_result(&lanes));
+        Ok(())
+    }
+
+    fn copy_elements(&mut self, element: Access, operands: &[Lanes]) -> Result<()> {
+        let [to, from, count, to_stride, from_stride] = [0, 1, 2, 3, 4].map(|i| operands[i][0]);
+        for index in 0..count {
+            self.steps += 1;
+            if self.steps > self.step_limit {
+                return Err(self.out_of_steps(element.site.function, element.item));
+            }
+            let address = to.wrapping_add(index.wrapping_mul(to_stride));
+            let source = from.wrapping_add(index.wrapping_mul(from_stride));
+            self.copy(Access { address, ..element }, source)?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether a collective takes these operands and gives this result.
+pub(crate) fn is_well_formed(op: Op, result: Type, operands: &[Type]) -> bool {
+    let on_floats = |how| matches!(how, Combine::FAdd | Combine::FMul | Combine::FMin | Combine::FMax);
+    let address = |ty: Type| ty.is_ptr() && !ty.is_vector();
+    match (op, operands) {
+        (Op::GroupCombine(Scope::SubGroup, Span::Clustered, how), &[value, Type::I32])
+        | (
+            Op::GroupCombine(_, Span::Reduce | Span::InclusiveScan | Span::ExclusiveScan, how),
+            &[value],
+        ) => {
+            let logical = matches!(how, Combine::And | Combine::Or | Combine::Xor);
+            let integral = value.is_int() || (value.is_bool() && logical);
+            value == result && if on_floats(how) { value.is_float() } else { integral }
+        }
+        (Op::GroupExchange(_, Exchange::Read), &[value, Type::I32]) => value == result,
+        (Op::GroupExchange(Scope::SubGroup, Exchange::Ballot), [Type::BOOL]) => result == Type::I32,
+        (Op::GroupCopy(..), &[to, from, Type::I64, Type::I64, Type::I64]) => {
+            address(to) && address(from) && result.is_void()
+        }
+        _ => false,
+    }
+}
+
+/// The lane that a reduction or scan starts from.
+pub(crate) fn identity(how: Combine, scalar: Scalar) -> u64 {
+    match how {
+        Combine::Add | Combine::Or | Combine::Xor | Combine::UMax | Combine::FAdd => 0,
+        Combine::Mul => 1,
+        Combine::And | Combine::UMin => scalar.mask(),
+        Combine::SMin => scalar.mask() >> 1,
+        Combine::SMax => (scalar.mask() >> 1) + 1,
+        Combine::FMul => eval::encode_float(scalar, 1.0),
+        Combine::FMin => eval::encode_float(scalar, f64::INFINITY),
+        Combine::FMax => eval::encode_float(scalar, f64::NEG_INFINITY),
+    }
+}
+
+/// Folds one more lane into a total. Of two equal floats the total stays, and a NaN loses.
+pub(super) fn combine(how: Combine, scalar: Scalar, total: u64, lane: u64) -> u64 {
+    let (old, new) = (eval::decode_float(scalar, total), eval::decode_float(scalar, lane));
+    let op = match how {
+        Combine::FMin => return if new < old || old.is_nan() { lane } else { total },
+        Combine::FMax => return if new > old || old.is_nan() { lane } else { total },
+        Combine::Add => Op::Add,
+        Combine::Mul => Op::Mul,
+        Combine::SMin => Op::SMin,
+        Combine::SMax => Op::SMax,
+        Combine::UMin => Op::UMin,
+        Combine::UMax => Op::UMax,
+        Combine::And => Op::And,
+        Combine::Or => Op::Or,
+        Combine::Xor => Op::Xor,
+        Combine::FAdd => Op::FAdd,
+        Combine::FMul => Op::FMul,
+    };
+    eval::evaluate_lane(op, scalar, scalar, [total, lane, 0]).expect("the operation is lane-wise")
+}
+
+fn combine_all(span: Span, how: Combine, ty: Type, members: &[Member]) -> Vec<Lanes> {
+    // Halves are accumulated as floats, and rounded once.
+    let wide = if ty.scalar() == Scalar::F16 { Scalar::F32 } else { ty.scalar() };
+    let resize = |lane, from, to| match from == to {
+        true => lane,
+        false => eval::encode_float(to, eval::decode_float(from, lane)),
+    };
+    let start = Lanes::from_elem(identity(how, wide), ty.lanes());
+    let add = |total: Lanes, member: &Member| -> Lanes {
+        let lanes = member.operands[0].iter().map(|&lane| resize(lane, ty.scalar(), wide));
+        total.iter().zip(lanes).map(|(&total, lane)| combine(how, wide, total, lane)).collect()
+    };
+    let mut running = vec![start.clone()];
+    members.iter().for_each(|member| running.push(add(running[running.len() - 1].clone(), member)));
+    let total = |(position, member): (usize, &Member)| match span {
+        Span::Reduce => running[members.len()].clone(),
+        Span::InclusiveScan => running[position + 1].clone(),
+        Span::ExclusiveScan => running[position].clone(),
+        Span::Clustered => {
+            let size = member.operands[1][0].max(1);
+            let cluster = members.iter().filter(|other| other.id / size == member.id / size);
+            cluster.fold(start.clone(), add)
+        }
+    };
+    let rounded = |total: Lanes| total.iter().map(|&lane| resize(lane, wide, ty.scalar())).collect();
+    members.iter().enumerate().map(total).map(rounded).collect()
+}
+
+fn exchange_all(exchange: Exchange, members: &[Member]) -> Vec<Lanes> {
+    let result = |member: &Member| match exchange {
+        // What an absent item passes is undefined. Here it is zero.
+        Exchange::Read => members
+            .binary_search_by_key(&member.operands[1][0], |other| other.id)
+            .map_or(Lanes::new(), |found| members[found].operands[0].clone()),
+        Exchange::Ballot => {
+            Lanes::from_elem(members.iter().map(|other| other.operands[0][0] << other.id).sum(), 1)
+        }
+    };
+    members.iter().map(result).collect()
+}

@@ -1,0 +1,100 @@
+//! The one place from which a launch can be watched.
+
+use super::memory::{Memory, Owner, split};
+use super::position::ItemId;
+use super::program::{Program, Site};
+use crate::abi::RawRange;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{KernelInfo, Order, Space};
+
+/// A read or write of memory, about to happen.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Access {
+    pub(crate) site: Site,
+    pub(crate) item: ItemId,
+    pub(crate) address: u64,
+    pub(crate) size: u64,
+    /// The alignment that the instruction promises.
+    pub(crate) align: u32,
+    pub(crate) writes: bool,
+    /// The order, if it is atomic.
+    pub(crate) order: Option<Order>,
+}
+
+/// What an observer may look at.
+pub(crate) struct Scene<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) memory: &'a Memory,
+    pub(crate) kernel: &'a KernelInfo,
+    pub(crate) range: RawRange,
+}
+
+/// Watches a launch. An error from a method ends the launch.
+pub(crate) trait Observer {
+    /// An access within its allocation.
+    fn access(&mut self, _scene: &Scene<'_>, _access: &Access) -> Result<()> {
+        Ok(())
+    }
+
+    /// An access outside its allocation, or a write to constants. If the launch goes on, a read
+    /// gives zeros and a write is dropped.
+    fn stray(&mut self, scene: &Scene<'_>, access: &Access) -> Result<()> {
+        let (item, place) = (access.item.within(scene.range), scene.program.describe(access.site));
+        let message = format!("{item} {}, at {place}", scene.describe_stray(access));
+        Err(Error::new(ErrorKind::Fault, message))
+    }
+}
+
+/// The observer of a plain launch, which ends at the first stray access.
+pub(super) struct Strict;
+
+impl Observer for Strict {}
+
+impl Scene<'_> {
+    /// Names the allocation that an address is in or near.
+    pub(crate) fn describe_allocation(&self, address: u64) -> String {
+        let module = &self.program.module;
+        match self.memory.allocation(address).owner {
+            Owner::Nothing => "no allocation".into(),
+            Owner::Argument(position) => {
+                let name = self.kernel.args.get(position).and_then(|arg| arg.name.as_ref());
+                let name = name.map_or(String::new(), |name| format!(" ({name})"));
+                format!("argument {position}{name}")
+            }
+            Owner::Variable(id) => {
+                format!("the {} variable {:?}", module[id].space.name(), module[id].name)
+            }
+            Owner::Slot(function, slot) => {
+                format!("the private variable {slot} of @{}", module[function].name)
+            }
+            Owner::Launch(part) => part.into(),
+        }
+    }
+
+    /// Says what an access does: `reads 4 bytes at offset 8 of argument 0`.
+    pub(crate) fn describe_access(&self, access: &Access) -> String {
+        let verb = if access.writes { "writes" } else { "reads" };
+        let size = if access.size == 1 { "1 byte".into() } else { format!("{} bytes", access.size) };
+        let place = match (self.memory.allocation(access.address).owner, split(access.address)) {
+            (Owner::Nothing, _) if (access.address as i64).unsigned_abs() < 1 << 32 => {
+                format!("offset {} from a null pointer", access.address as i64)
+            }
+            (Owner::Nothing, _) => "a wild or dangling address".into(),
+            (_, (_, offset)) => {
+                format!("offset {offset} of {}", self.describe_allocation(access.address))
+            }
+        };
+        format!("{verb} {size} at {place}")
+    }
+
+    /// Says what a stray access does, and why it may not.
+    pub(crate) fn describe_stray(&self, access: &Access) -> String {
+        let allocation = self.memory.allocation(access.address);
+        let reason = match self.memory.bytes(access.address, access.size) {
+            _ if allocation.space == Space::Generic => String::new(),
+            Some(_) => ", which is read-only".into(),
+            None => format!(", which has {} bytes", allocation.bytes.len()),
+        };
+        self.describe_access(access) + &reason
+    }
+}
