@@ -123,7 +123,8 @@ impl Machine<'_> {
         operands: [u64; 2],
     ) -> Result<u64> {
         let (size, writes) = (ty.bytes(), op != AtomicOp::Load);
-        let access = Access { size: size.into(), align: size, writes, order: Some(order), ..access };
+        let access =
+            Access { size: size.into(), align: size, writes, order: Some(order), ..access };
         let mut old = [0];
         if !writes {
             self.load(access, ty, &mut old)?;

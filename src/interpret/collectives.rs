@@ -27,7 +27,8 @@ impl<'a> Machine<'a> {
         let inst = &function[step.value];
         let operands: Vec<Type> = inst.args.iter().map(|&arg| function.ty(arg)).collect();
         let member = |scope: Scope, thread: &Thread<'_>| Member {
-            id: thread.item.local % if scope == Scope::SubGroup { SUB_GROUP_SIZE } else { u64::MAX },
+            id: thread.item.local
+                % if scope == Scope::SubGroup { SUB_GROUP_SIZE } else { u64::MAX },
             operands: inst.args.iter().map(|&arg| thread.lanes(function, arg).into()).collect(),
         };
         let members =
@@ -70,7 +71,8 @@ impl<'a> Machine<'a> {
 
 /// Whether a collective takes these operands and gives this result.
 pub(crate) fn is_well_formed(op: Op, result: Type, operands: &[Type]) -> bool {
-    let on_floats = |how| matches!(how, Combine::FAdd | Combine::FMul | Combine::FMin | Combine::FMax);
+    let on_floats =
+        |how| matches!(how, Combine::FAdd | Combine::FMul | Combine::FMin | Combine::FMax);
     let address = |ty: Type| ty.is_ptr() && !ty.is_vector();
     match (op, operands) {
         (Op::GroupCombine(Scope::SubGroup, Span::Clustered, how), &[value, Type::I32])
@@ -150,7 +152,8 @@ fn combine_all(span: Span, how: Combine, ty: Type, members: &[Member]) -> Vec<La
             cluster.fold(start.clone(), add)
         }
     };
-    let rounded = |total: Lanes| total.iter().map(|&lane| resize(lane, wide, ty.scalar())).collect();
+    let rounded =
+        |total: Lanes| total.iter().map(|&lane| resize(lane, wide, ty.scalar())).collect();
     members.iter().enumerate().map(total).map(rounded).collect()
 }
 

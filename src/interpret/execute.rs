@@ -117,7 +117,8 @@ impl<'a> Machine<'a> {
         params[..args.len()].copy_from_slice(args);
         for &(slot, register) in &code.slots {
             let owner = Owner::Slot(id, slot);
-            constants[register] = self.memory.allocate(function[slot].size, Space::Private, owner)?;
+            constants[register] =
+                self.memory.allocate(function[slot].size, Space::Private, owner)?;
         }
         thread.frames.push(Frame { code, at: 0, base, next_item: 0 });
         Ok(())

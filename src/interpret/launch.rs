@@ -69,8 +69,12 @@ impl Interpreter {
         let function = &self.program.module[id];
         let lanes = function.result.lanes();
         let info = KernelInfo::from_params(&function.name, &function.param_types());
-        let range =
-            RawRange { work_dim: 1, global_size: [1; 3], local_size: [1; 3], global_offset: [0; 3] };
+        let range = RawRange {
+            work_dim: 1,
+            global_size: [1; 3],
+            local_size: [1; 3],
+            global_offset: [0; 3],
+        };
         let launch = Launch { kernel: 0, range, arguments, services: &StandardOutput };
         let mut result = self.execute(&Kernel::new(info, id), &launch, buffers, &mut Strict)?;
         result.resize(lanes, 0);
@@ -190,7 +194,8 @@ impl<'a> Machine<'a> {
         let range = eval::to_bytes(Type::I64, &words).to_vec();
         let range = self.adopt_constant(range, Space::Constant, Owner::Launch("the range"));
 
-        let local = |arg: &Argument| if let Argument::Local(size) = arg { Some(*size) } else { None };
+        let local =
+            |arg: &Argument| if let Argument::Local(size) = arg { Some(*size) } else { None };
         let locals: Vec<u64> = arguments.iter().filter_map(local).collect();
         let size = abi::scratch_size(kernel, self.group.range.group_size(), &locals);
         // Scratch memory needs no alignment, so it gets none.
@@ -230,7 +235,8 @@ impl<'a> Machine<'a> {
             args.extend(lanes);
         }
         let size = abi::item_memory_size(kernel, range.group_size()).unwrap_or(u64::MAX);
-        self.item_memory = self.memory.allocate(size, Space::Local, Owner::Launch("item memory"))?;
+        self.item_memory =
+            self.memory.allocate(size, Space::Local, Owner::Launch("item memory"))?;
         per_group.push(self.item_memory);
 
         for number in 0..groups {

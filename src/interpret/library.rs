@@ -38,7 +38,9 @@ fn add_body(module: &mut Module, &(op, ref operands, ty, flags): &Signature) -> 
     let mut b = Builder::new(&mut function, entry);
     let result = match op {
         Op::Builtin(builtin) => builtins::expand(&mut b, module, builtin, ty, &args, flags)?,
-        Op::Convert(from, to, rounding) => builtins::convert(&mut b, from, to, rounding, ty, args[0]),
+        Op::Convert(from, to, rounding) => {
+            builtins::convert(&mut b, from, to, rounding, ty, args[0])
+        }
         _ => unreachable!("{op} is not a library operation"),
     };
     b.terminate(Terminator::Return(Some(result)));

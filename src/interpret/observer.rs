@@ -74,7 +74,8 @@ impl Scene<'_> {
     /// Says what an access does: `reads 4 bytes at offset 8 of argument 0`.
     pub(crate) fn describe_access(&self, access: &Access) -> String {
         let verb = if access.writes { "writes" } else { "reads" };
-        let size = if access.size == 1 { "1 byte".into() } else { format!("{} bytes", access.size) };
+        let size =
+            if access.size == 1 { "1 byte".into() } else { format!("{} bytes", access.size) };
         let place = match (self.memory.allocation(access.address).owner, split(access.address)) {
             (Owner::Nothing, _) if (access.address as i64).unsigned_abs() < 1 << 32 => {
                 format!("offset {} from a null pointer", access.address as i64)

@@ -145,10 +145,8 @@ fn a_wild_access_names_the_item_the_argument_and_the_line() {
 
 #[test]
 fn endless_loops_and_recursion_reach_a_limit() {
-    let mut endless = kernel(
-        "",
-        "jump again\nagain:\nbranch true, again, done\ndone:\n%result: i32 = add 1, 2",
-    );
+    let mut endless =
+        kernel("", "jump again\nagain:\nbranch true, again, done\ndone:\n%result: i32 = add 1, 2");
     endless.set_step_limit(Some(1000));
     assert_eq!(launch(&mut endless, 1, 1).unwrap_err().kind(), ErrorKind::Limit);
     let recursive = "function @f() -> i32 {\nstart:\n%x: i32 = call @f()\nreturn %x\n}";
