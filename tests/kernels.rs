@@ -1,0 +1,59 @@
+//! Whole kernels from clang, at `-O0` and `-O2`, give the right values in every mode.
+
+mod common;
+
+use common::cases::{self, Case};
+use common::{Everywhere, benchmarks};
+
+fn check(fixture: &str, cases: &[Case]) {
+    for level in ["O0", "O2"] {
+        let everywhere = Everywhere::new(&format!("{fixture}.{level}"));
+        for case in cases {
+            case.check(&everywhere.run(&case.kernel, &case.range(), &case.inputs));
+        }
+    }
+}
+
+macro_rules! benchmark_tests {
+    ($($kernel:ident)*) => {$(
+        #[test]
+        fn $kernel() {
+            check(concat!("bench/", stringify!($kernel)), &benchmarks::cases(stringify!($kernel)));
+        }
+    )*};
+}
+
+benchmark_tests! {
+    arx_hash black_scholes convolve gemm_naive gemm_tiled heat_step histogram mandelbrot nbody
+    nearest_centre prefix_sum saxpy sparse_matvec tone_map transpose tree_reduce
+}
+
+macro_rules! case_tests {
+    ($($kernel:ident)*) => {
+        $(#[test]
+        fn $kernel() {
+            let name = stringify!($kernel).replace('_', "-");
+            check(&format!("cases/{name}"), &cases::read(&name));
+        })*
+
+        #[test]
+        fn every_case_has_a_test() {
+            assert_eq!(cases::names(), [$(stringify!($kernel).replace('_', "-")),*]);
+        }
+    };
+}
+
+case_tests! {
+    barrier_in_shared_prefix_of_uneven_loop
+    conditional_barriers_in_nested_loops
+    conversions_with_rounding_modes
+    early_return_before_barrier
+    guarded_load_with_distant_index
+    guarded_signed_division
+    loop_with_two_entries
+    odd_sized_private_array_across_barrier
+    packed_three_element_vectors
+    padded_struct_argument_by_value
+    sub_group_collectives_in_some_groups
+    tree_reduction_any_local_size
+}
