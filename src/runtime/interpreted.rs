@@ -1,19 +1,89 @@
 //! Launches in the interpreter.
 
-use super::{Arg, Program};
+use std::sync::PoisonError;
+
+use super::argument::{Arg, Passed};
+use super::program::{Program, close};
 use crate::abi::RawRange;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::interpret::{Argument, Interpreter, Launch};
 use crate::ir::KernelInfo;
 use crate::services::Services;
 
-pub(super) struct Interpreted;
+/// The interpreter of a program, which holds its variables from one launch to the next.
+pub(super) struct Interpreted {
+    interpreter: Interpreter,
+    /// The names of the kernels that it has.
+    kernels: Vec<String>,
+}
 
+impl Interpreted {
+    fn new(program: &Program) -> Result<Self> {
+        // One kernel that cannot be run must not stop the others.
+        let module = close(program.module().clone()).or_else(|_| {
+            let mut sound = program.kernels().map(|kernel| kernel.closed().is_ok());
+            let mut module = program.module().clone();
+            module.kernels.retain(|_| sound.next() == Some(true));
+            close(module)
+        })?;
+        let kernels = module.kernels.iter().map(|kernel| kernel.info.name.clone()).collect();
+        Ok(Self { interpreter: Interpreter::new(&module)?, kernels })
+    }
+}
+
+/// Runs a kernel with a range and arguments that have been checked.
 pub(super) fn launch(
-    _: &Program,
-    _: &KernelInfo,
-    _: RawRange,
-    _: &mut [Arg<'_>],
-    _: &dyn Services,
+    program: &Program,
+    kernel: &KernelInfo,
+    range: RawRange,
+    args: &mut [Arg<'_>],
+    services: &dyn Services,
 ) -> Result<()> {
-    Err(Error::unsupported("the interpreter is not implemented yet"))
+    // The interpreter takes writable buffers, so it gets copies of the inputs.
+    let mut copies: Vec<_> =
+        args.iter().map(|arg| input(arg).unwrap_or_default().to_vec()).collect();
+    let mut buffers = Vec::new();
+    let mut arguments = Vec::new();
+    for (position, (arg, copy)) in args.iter_mut().zip(&mut copies).enumerate() {
+        let mut lend = |bytes| {
+            buffers.push(bytes);
+            Argument::Buffer { index: buffers.len() - 1, offset: 0 }
+        };
+        arguments.push(match &mut arg.0 {
+            Passed::Value(bytes, _) => Argument::Bytes(bytes.to_vec()),
+            Passed::Buffer(bytes) => lend(&mut **bytes),
+            Passed::Input(_) => lend(copy.as_mut_slice()),
+            Passed::Local(size) => Argument::Local(*size as u64),
+            Passed::Pointer(address, _) if address.is_null() => Argument::Null,
+            Passed::Pointer(..) => {
+                let message = format!(
+                    "argument {position} is a raw pointer, which the interpreter cannot check"
+                );
+                return Err(Error::new(ErrorKind::Launch, message));
+            }
+        });
+    }
+
+    let mut slot = program.0.interpreted.lock().unwrap_or_else(PoisonError::into_inner);
+    let Interpreted { interpreter, kernels } = match &mut *slot {
+        Some(interpreted) => interpreted,
+        empty => empty.insert(Interpreted::new(program)?),
+    };
+    let position = kernels.iter().position(|name| *name == kernel.name);
+    let position = position.ok_or_else(|| Error::internal("internal error: a kernel was lost"))?;
+    interpreter.launch(
+        &Launch { kernel: position, range, arguments: &arguments, services },
+        &mut buffers,
+    )?;
+
+    let changed = |(arg, copy): (&Arg<'_>, &Vec<u8>)| input(arg).is_some_and(|bytes| bytes != copy);
+    args.iter().zip(&copies).position(changed).map_or(Ok(()), |position| {
+        let message =
+            format!("kernel {} wrote to argument {position}, which is an input", kernel.name);
+        Err(Error::new(ErrorKind::Fault, message))
+    })
+}
+
+fn input<'a>(arg: &Arg<'a>) -> Option<&'a [u8]> {
+    if let Passed::Input(bytes) = arg.0 { Some(bytes) } else { None }
 }
