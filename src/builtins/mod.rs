@@ -8,6 +8,7 @@ pub(crate) mod straight_line;
 pub(crate) mod typed;
 
 pub(crate) use general::convert;
+pub(crate) use maths::soft_fma;
 
 use crate::error::{Error, Result};
 use crate::ir::{Builder, Builtin, Flags, Module, Type, Value};

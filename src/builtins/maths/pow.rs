@@ -1,0 +1,155 @@
+//! Powers and roots.
+//!
+//! `x^y = 2^(y log2 x)` magnifies the logarithm's error by up to the largest exponent, so the
+//! logarithm is a sum of two floats. There is no branch: zeros are common in images, and what
+//! depends on `y` alone is usually hoisted.
+
+use super::coefficients::{POW_LOG, POW_LOG_TAIL, TWO_BY_LN_2, TWO_THIRDS_BY_LN_2};
+use super::exact::is_zero_or_infinite;
+use super::exp::{Exponent, exp2, exp2_near_zero};
+use super::log::{Split, log2, with_limits};
+use super::support::{
+    Care, by_width, flip, is_infinite, largest, nan_if, normalised_bits, two_product, two_to,
+};
+use crate::builtins::typed::{Bool, Float, I32, Val};
+
+pub(super) fn pow<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Val<'e, T> {
+    if let Some(result) = y.known().and_then(|y| constant_power(x, y)) {
+        return result;
+    }
+    let (magnitude, whole, half) = (x.abs(), y.trunc().eq(y), y * 0.5);
+    let sign = sign_if(whole & half.trunc().ne(half), x);
+    if care == Care::Relaxed {
+        return flip(relaxed_power(magnitude, y), sign);
+    }
+    // A finite `y` gives the same results as an infinite one, and 1 rather than NaN for ±1.
+    let power = power(magnitude, y.clamp(-largest::<T>(), largest::<T>()), None);
+    // `0x + x` is NaN for -∞, which has real powers.
+    let complex = x.mul_add(0.0, x).lt(whole.select::<T>(f64::NEG_INFINITY, 0.0));
+    (x.eq(1.0) | y.eq(0.0)).select(1.0, nan_if(complex, flip(power, sign)))
+}
+
+pub(super) fn powr<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Val<'e, T> {
+    let magnitude = x.abs();
+    let nonzero = y.known().filter(|&y| y != 0.0);
+    let shortcut = nonzero.and_then(|y| constant_power(magnitude, y));
+    match care {
+        Care::Full => nan_if(x.lt(0.0), shortcut.unwrap_or_else(|| power(magnitude, y, None))),
+        Care::Relaxed => shortcut.unwrap_or_else(|| relaxed_power(magnitude, y)),
+    }
+}
+
+/// `powr` with an error that grows with the result's exponent, to a few hundred ULP for `float`.
+pub(super) fn native_powr<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> Val<'e, T> {
+    exp2(y * log2(x, Care::Full))
+}
+
+pub(super) fn pown<'e, T: Float>(x: Val<'e, T>, n: I32<'e>) -> Val<'e, T> {
+    if let Some(result) = n.cast::<f64>().known().and_then(|n| constant_power(x, n)) {
+        return result;
+    }
+    let y = n.cast::<T>();
+    // A float holds only 24 bits of `n`.
+    let rest = (T::BITS == 32).then(|| ((n & !0xff).cast::<T>() - y) + (n & 0xff).cast::<T>());
+    n.eq(0).select(1.0, flip(power(x.abs(), y, rest), sign_if((n & 1).ne(0), x)))
+}
+
+pub(super) fn rootn<'e, T: Float>(x: Val<'e, T>, n: I32<'e>) -> Val<'e, T> {
+    let (degree, odd) = (n.cast::<T>(), (n & 1).ne(0));
+    let y = 1.0 / degree;
+    let root = power(x.abs(), y, Some((-y).mul_add(degree, 1.0) * y));
+    nan_if(n.eq(0) | (x.lt(0.0) & !odd), flip(root, sign_if(odd, x)))
+}
+
+fn sign_if<'e, T: Float>(odd: Bool<'e>, x: Val<'e, T>) -> Val<'e, T::Bits> {
+    odd.select::<T::Bits>(1u64 << (T::BITS - 1), 0) & x.to_bits()
+}
+
+/// `x^y` by a few multiplications or a square root, where that is within the error limit.
+fn constant_power<T: Float>(x: Val<'_, T>, y: f64) -> Option<Val<'_, T>> {
+    fn multiply<T: Float>(x: Val<'_, T>, count: u32) -> Val<'_, T> {
+        match count {
+            0 => x.like(1.0),
+            1 => x,
+            _ if count % 2 == 0 => multiply(x * x, count / 2),
+            _ => multiply(x, count - 1) * x,
+        }
+    }
+    if y.abs() == 0.5 {
+        let root = is_infinite(x).select(f64::INFINITY, x.sqrt().abs());
+        return Some(if y < 0.0 { 1.0 / root } else { root });
+    }
+    let small = y.fract() == 0.0 && (-4.0..=8.0).contains(&y);
+    small.then(|| multiply(if y < 0.0 { 1.0 / x } else { x }, y.abs() as u32))
+}
+
+fn relaxed_power<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> Val<'e, T> {
+    // The maximum makes `0^0` be 1.
+    exp2(y * log2(x, Care::Relaxed).max(-largest::<T>()))
+}
+
+/// `x^(y + y_low)` for `x >= 0`. It is NaN where `y log2 x` is.
+fn power<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, y_low: Option<Val<'e, T>>) -> Val<'e, T> {
+    let (high, low) = wide_log2(x);
+    let (log, limit) = (high + low, Exponent::<T>::limit());
+    let n = Exponent::nearest((y * with_limits(log, x)).clamp(-limit, limit));
+    let r = y.mul_add(low, y.mul_add(high, -n.whole));
+    let r = y_low.map_or(r, |y_low| y_low.mul_add(log, r));
+    // Where `n` is at its limit any positive factor will do, and only its NaN is a real one.
+    n.scale(exp2_near_zero(r.max(-1.0).min(n.packed)))
+}
+
+/// `log2 x` as a sum, with some 4 more bits than a `float` holds, or 9 more than a `double`.
+fn wide_log2<T: Float>(x: Val<'_, T>) -> (Val<'_, T>, Val<'_, T>) {
+    let Split { exponent, mantissa } = Split::of(x);
+    let f = mantissa - 1.0;
+    let s = f / (mantissa + 1.0);
+    let square = s * s;
+    let (slope, slope_low) = TWO_BY_LN_2.parts::<T>();
+    let high = s.mul_add(slope, exponent);
+    let lost = s.mul_add(slope, exponent - high);
+    // What the division left over changes the logarithm by `slope / (2 + 2s)` times as much.
+    let left_over = (-s).mul_add(f, s.mul_add(-2.0, f));
+    let sensitivity = s.mul_add(-slope / 2.0, slope / 2.0);
+    if T::BITS == 32 {
+        let low = s.mul_add(square.mul_add(POW_LOG.at(square), slope_low), lost);
+        return (high, left_over.mul_add(sensitivity, low));
+    }
+    // A double needs the cubic term exactly too.
+    let (third, third_low) = TWO_THIRDS_BY_LN_2.parts::<T>();
+    let (cube, cube_low) = two_product(s, square);
+    let cube_low = s.mul_add(s.mul_add(s, -square), cube_low);
+    let higher = cube.mul_add(third, high);
+    let lost = s.mul_add(slope_low, lost + cube.mul_add(third, high - higher));
+    let lost = left_over.mul_add(sensitivity.mul_add(square, sensitivity), lost);
+    let tail = square.mul_add(POW_LOG_TAIL.at(square), third_low);
+    (higher, cube.mul_add(tail, cube_low.mul_add(third, lost)))
+}
+
+pub(super) fn rsqrt<T: Float>(x: Val<'_, T>) -> Val<'_, T> {
+    1.0 / x.sqrt()
+}
+
+pub(super) fn cbrt<T: Float>(x: Val<'_, T>) -> Val<'_, T> {
+    // The bits of a float are nearly its logarithm, so a third of them is within 4% of the root.
+    let (magnitude, low_bits) = (x.abs(), T::BITS - 32);
+    let top = (normalised_bits(magnitude).unsigned() >> low_bits).cast::<i32>().cast::<f32>();
+    let offset =
+        (f64::from(T::BIAS) * 2.0 / 3.0 - 0.0337) * two_to((T::FRACTION_BITS - low_bits) as i32);
+    let guess = top.mul_add(1.0 / 3.0, offset).cast_in_range::<i32>().unsigned();
+    let guess = Val::<T>::from_bits(guess.cast::<T::Bits>() << low_bits);
+    let root = (0..by_width::<T, _>(3, 4))
+        .fold(guess, |root, _| (magnitude / (root * root) - root).mul_add(1.0 / 3.0, root));
+    is_zero_or_infinite(x).select(x, flip(root, x.sign_bit()))
+}
+
+pub(super) fn hypot<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> Val<'e, T> {
+    // Scaling keeps the squares of very large and very small operands in range.
+    let (edge, shift) = by_width::<T, _>((50, 90), (400, 720));
+    let larger = x.abs().max(y.abs());
+    let usual = larger.lt(two_to(-edge)).select::<T>(two_to(shift), 1.0);
+    let scale = larger.gt(two_to(edge)).select(two_to(-shift), usual);
+    let inverse = Val::<T>::from_bits(x.like(two_to(T::BIAS)).to_bits() - scale.to_bits());
+    let (a, b) = (x * scale, y * scale);
+    (is_infinite(x) | is_infinite(y)).select(f64::INFINITY, a.mul_add(a, b * b).sqrt() * inverse)
+}

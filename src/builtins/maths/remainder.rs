@@ -1,0 +1,59 @@
+//! Remainders. They are exact, and one division finds them unless the quotient is huge.
+
+use super::support::{flip, two_to};
+use crate::builtins::typed::{Float, I32, Val};
+use crate::ir::Inlining;
+
+pub(super) fn fmod<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> Val<'e, T> {
+    flip(modulo(x.abs(), y.abs()), x.sign_bit())
+}
+
+pub(super) fn floored_mod<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> Val<'e, T> {
+    let rest = modulo(x.abs(), y.abs());
+    let opposed = (x.to_bits() ^ y.to_bits()).lt(0) & rest.ne(0.0);
+    flip(opposed.select(y.abs() - rest, rest), y.sign_bit())
+}
+
+/// The remainder from the nearest multiple of `y`, and the low 7 bits of the quotient.
+pub(super) fn remquo<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> (Val<'e, T>, I32<'e>) {
+    let divisor = y.abs();
+    let (quotient, below) = divide(modulo(x.abs(), divisor * 128.0), divisor);
+    let (quotient, above) = (quotient.cast_in_range::<i32>(), divisor - below);
+    let round_up = above.lt(below) | (above.eq(below) & (quotient & 1).eq(1));
+    let remainder = flip(round_up.select(-above, below), x.sign_bit());
+    let quotient = (quotient + round_up.cast::<i32>()) & 127;
+    let signed = (x.to_bits() ^ y.to_bits()).lt(0).select(-quotient, quotient);
+    (remainder, remainder.is_nan().select(0, signed))
+}
+
+/// The largest quotient that `divide` gets right.
+fn reach<T: Float>() -> f64 {
+    two_to(T::FRACTION_BITS as i32)
+}
+
+/// The whole quotient and the remainder of magnitudes.
+fn divide<'e, T: Float>(a: Val<'e, T>, b: Val<'e, T>) -> (Val<'e, T>, Val<'e, T>) {
+    // Rounding may make the quotient one too large. The first test is for an infinite `b`.
+    let quotient = (a / b).trunc();
+    let rest = a.lt(b).select(a, (-quotient).mul_add(b, a));
+    let overshot = rest.lt(0.0);
+    (overshot.select(quotient - 1.0, quotient), overshot.select(rest + b, rest))
+}
+
+fn modulo<'e, T: Float>(a: Val<'e, T>, b: Val<'e, T>) -> Val<'e, T> {
+    let long = || a.emitter().call("fmod", Inlining::Never, (a, b), long_division);
+    divide(a, b).1.unless(a.gt(b * reach::<T>()), long)
+}
+
+/// Takes off ever smaller multiples of `b`, as many bits at a time as a float holds.
+fn long_division<'e, T: Float>((a, b): (Val<'e, T>, Val<'e, T>)) -> Val<'e, T> {
+    let emitter = a.emitter();
+    let falls_short = |step: Val<'e, T>| a.gt(step * reach::<T>()) & step.gt(0.0);
+    let first = emitter.while_loop(b, falls_short, |step| step * reach::<T>());
+    let (rest, _) = emitter.while_loop(
+        (a, first),
+        |(_, step)| step.gt(b),
+        |(rest, step)| (divide(rest, step).1, step * (1.0 / reach::<T>())),
+    );
+    divide(rest, b).1
+}
