@@ -39,8 +39,12 @@ mod target;
 mod testing;
 
 pub use error::{Error, ErrorKind, Result};
+pub use ir::{
+    Access, Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageShape,
+    MAX_IMAGE_EXTENT, Sampler,
+};
 pub use ir::{ArgInfo, ArgKind, DataType, KernelInfo, Qualifier, Space};
-pub use runtime::{Arg, Kernel, NdRange, Options, Program, default_threads};
+pub use runtime::{Arg, ImageLayout, Kernel, NdRange, Options, Program, default_threads};
 pub use services::{CapturedOutput, Services, StandardOutput};
 pub use source::{CompiledSource, Source, SourceOptions, language_extensions, language_features};
 pub use spirv::{ModuleInfo, SourceText, SpecConstant, SpecValue};

@@ -2,6 +2,7 @@
 //! kernel's own code, and needs no libm.
 
 mod general;
+pub(crate) mod image;
 mod maths;
 #[cfg(test)]
 pub(crate) mod straight_line;

@@ -8,7 +8,7 @@ use super::position::Group;
 use crate::abi::{self, RawRange};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::eval::{self, Lanes};
-use crate::ir::{ArgKind, FuncId, Kernel, KernelForm, KernelInfo, Space, Type};
+use crate::ir::{ArgKind, FuncId, Kernel, KernelForm, KernelInfo, RawImage, Space, Type};
 use crate::services::{Services, StandardOutput};
 
 /// What the host passes for one parameter.
@@ -18,6 +18,8 @@ pub(crate) enum Argument {
     Bytes(Vec<u8>),
     /// A pointer into one of the launch's buffers. Several arguments may name one buffer.
     Buffer { index: usize, offset: u64 },
+    /// An image whose texels are one of the launch's buffers. The descriptor's address is ignored.
+    Image { index: usize, descriptor: RawImage },
     /// A null pointer.
     Null,
     /// This many bytes of local memory.
@@ -133,7 +135,7 @@ fn count_groups(range: &RawRange) -> Result<u64> {
 impl<'a> Machine<'a> {
     fn adopt_buffers(&mut self, arguments: &[Argument], buffers: &[&mut [u8]]) -> Vec<u64> {
         let adopt = |(number, buffer): (usize, &&mut [u8])| {
-            let names = |arg: &_| matches!(*arg, Argument::Buffer { index, .. } if index == number);
+            let names = |arg: &_| matches!(*arg, Argument::Buffer { index, .. } | Argument::Image { index, .. } if index == number);
             let position = arguments.iter().position(names);
             let owner = position.map_or(Owner::Launch("a buffer"), Owner::Argument);
             self.memory.adopt(buffer.to_vec(), Space::Global, owner)
@@ -156,7 +158,8 @@ impl<'a> Machine<'a> {
     ) -> Result<Lanes> {
         let fields = arguments.iter().zip(&kernel.info.args).enumerate();
         let fields = fields.map(|(position, (argument, info))| {
-            field(argument, info.kind, buffers)
+            self.describe_image(argument, info.kind, buffers)
+                .or_else(|| field(argument, info.kind, buffers))
                 .ok_or_else(|| unfit(format!("argument {position} does not fit its parameter")))
         });
         let fields = fields.collect::<Result<Vec<_>>>()?;
@@ -170,6 +173,22 @@ impl<'a> Machine<'a> {
             self.run_groups(kernel, arguments, fields, groups, &mut threads)?;
         }
         Ok(threads.pop().map(|thread: Thread<'_>| thread.result).unwrap_or_default())
+    }
+
+    /// For an image, puts its descriptor in memory and gives the field that points to it.
+    fn describe_image(
+        &mut self,
+        argument: &Argument,
+        kind: ArgKind,
+        buffers: &[u64],
+    ) -> Option<Vec<u8>> {
+        let (&Argument::Image { index, descriptor }, ArgKind::Image { .. }) = (argument, kind)
+        else {
+            return None;
+        };
+        let bytes = RawImage { data: *buffers.get(index)?, ..descriptor }.to_bytes();
+        let owner = Owner::Launch("the descriptor of an image");
+        Some(self.adopt_constant(bytes, Space::Constant, owner).to_le_bytes().to_vec())
     }
 
     fn entry_arguments(
@@ -260,6 +279,9 @@ fn field(argument: &Argument, kind: ArgKind, buffers: &[u64]) -> Option<Vec<u8>>
         }
         (Argument::Buffer { index, offset }, ArgKind::Buffer(_) | ArgKind::Local) => {
             buffers.get(*index)?.wrapping_add(*offset)
+        }
+        (Argument::Bytes(bytes), ArgKind::Sampler) if bytes.len() == 4 => {
+            return Some(bytes.clone());
         }
         (Argument::Null, ArgKind::Buffer(_)) => 0,
         (Argument::Local(size), ArgKind::Local) => *size,

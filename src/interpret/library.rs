@@ -1,8 +1,9 @@
-//! Gives `builtin` and `convert` the bodies that native code runs.
+//! Gives `builtin`, `convert` and image accesses the bodies that native code runs.
 
 use rustc_hash::FxHashMap;
 
 use crate::builtins;
+use crate::builtins::image::Image;
 use crate::error::Result;
 use crate::ir::{Builder, Flags, FuncId, Function, Module, Op, Terminator, Type};
 
@@ -16,7 +17,7 @@ pub(super) fn with_bodies(original: &Module) -> Result<Module> {
     for (id, function) in original.functions() {
         for value in function.insts() {
             let inst = &function[value];
-            if !matches!(inst.op, Op::Builtin(_) | Op::Convert(..)) {
+            if !matches!(inst.op, Op::Builtin(_) | Op::Convert(..)) && !inst.op.is_image_access() {
                 continue;
             }
             let operands = inst.args.iter().map(|&arg| function.ty(arg)).collect();
@@ -40,6 +41,25 @@ fn add_body(module: &mut Module, &(op, ref operands, ty, flags): &Signature) -> 
         Op::Builtin(builtin) => builtins::expand(&mut b, module, builtin, ty, &args, flags)?,
         Op::Convert(from, to, rounding) => {
             builtins::convert(&mut b, from, to, rounding, ty, args[0])
+        }
+        Op::ImageRead(shape) => Image::open(&mut b, args[0], None, false).read(
+            &mut b,
+            module,
+            shape,
+            ty,
+            args[1],
+            &args[2..],
+        ),
+        Op::ImageWrite(shape) => {
+            Image::open(&mut b, args[0], None, false).write(
+                &mut b,
+                module,
+                shape,
+                args[1],
+                &args[2..],
+            );
+            b.terminate(Terminator::Return(None));
+            return Ok(module.add_function(function));
         }
         _ => unreachable!("{op} is not a library operation"),
     };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FuncId, Space, Type};
+use super::{Access, FuncId, ImageShape, Space, Type};
 
 named_enum! {
     /// How much of a launch one call of a kernel's function runs.
@@ -118,6 +118,17 @@ pub enum ArgKind {
     Buffer(Space),
     /// Local memory. The host gives its size, and the parameter is a pointer to it.
     Local,
+    /// An image. The parameter is a constant pointer to its descriptor.
+    Image {
+        /// Its axes.
+        shape: ImageShape,
+        /// What the kernel may do with it.
+        access: Access,
+        /// Whether it holds depths and not colours.
+        depth: bool,
+    },
+    /// A sampler, as the 32 bits that it has in OpenCL C.
+    Sampler,
 }
 
 impl ArgKind {
@@ -135,7 +146,8 @@ impl ArgKind {
         match self {
             Self::Value(size) => (size, size),
             Self::Aggregate { size, align } => (size, align),
-            Self::Buffer(_) | Self::Local => (8, 8),
+            Self::Sampler => (4, 4),
+            Self::Buffer(_) | Self::Local | Self::Image { .. } => (8, 8),
         }
     }
 }

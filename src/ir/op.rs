@@ -5,8 +5,8 @@ use std::fmt;
 use super::named::Suffix;
 use super::typing::Rule;
 use super::{
-    AtomicOp, Builtin, Combine, Exchange, FloatCond, FuncId, GlobalId, IntCond, MachineOp, Numeric,
-    Order, Query, Rounding, Scope, Service, SlotId, Space, Span,
+    AtomicOp, Builtin, Combine, Exchange, FloatCond, FuncId, GlobalId, ImageShape, IntCond,
+    MachineOp, Numeric, Order, Query, Rounding, Scope, Service, SlotId, Space, Span,
 };
 
 bitflags::bitflags! {
@@ -221,6 +221,12 @@ operations! {
     Fill = "fill", Fill, WRITES;
     Atomic(op: AtomicOp, order: Order) = "atomic", Atomic, UPDATES;
     Fence(scope: Scope, order: Order) = "fence", Nullary, UPDATES;
+    /// Takes an image, a sampler and each coordinate as an `i32` or `f32`, and gives an `i32x4`
+    /// or `f32x4`. No coordinate reads outside the image.
+    ImageRead(shape: ImageShape) = "image_read", Image, READS;
+    /// Takes an image, an `i32x4` or `f32x4`, and each coordinate as an `i32`. A write outside
+    /// the image does nothing.
+    ImageWrite(shape: ImageShape) = "image_write", Image, WRITES;
 
     /// Asks about dimension 0, 1 or 2.
     Query(query: Query, dimension: u8) = "query", Query, PURE;
@@ -281,6 +287,11 @@ impl Op {
     #[inline]
     pub fn is_lanewise(self) -> bool {
         self.traits().contains(LANEWISE)
+    }
+
+    /// Whether the operation reads or writes an image.
+    pub fn is_image_access(self) -> bool {
+        matches!(self, Self::ImageRead(_) | Self::ImageWrite(_))
     }
 
     /// The function that the operation runs, if any.

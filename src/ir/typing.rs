@@ -38,6 +38,7 @@ pub(super) enum Rule {
     Copy,
     Fill,
     Atomic,
+    Image,
     Nullary,
     Query,
     /// The verifier compares the operands with the callee's parameters.
@@ -112,6 +113,16 @@ impl Op {
                 address(*at)
                     && matches!(self, Op::Atomic(op, _) if atomic_accepts(op, result, values))
             }
+            (Rule::Image, &[image, second, ref coordinates @ ..]) => match self {
+                Op::ImageWrite(shape) => {
+                    result.is_void()
+                        && shape.accepts(image, coordinates, second)
+                        && coordinates[0].is_int()
+                }
+                _ => {
+                    matches!(self, Op::ImageRead(shape) if second == Type::I32 && shape.accepts(image, coordinates, result))
+                }
+            },
             (Rule::Nullary, []) => result.is_void(),
             (Rule::Query, []) => result == Type::I64 && matches!(self, Op::Query(_, 0..3)),
             (Rule::Handle, []) => address(result),

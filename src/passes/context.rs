@@ -1,5 +1,6 @@
 //! What passes know besides the module.
 
+use crate::ir::KnownArgument;
 use crate::target::Target;
 
 /// What the code may assume about the local size of its launches.
@@ -26,11 +27,19 @@ pub struct Context {
     /// Whether every global id and size of the launch is below 2^31, and every buffer that the
     /// kernel can reach is smaller than 2 GiB, so that 32-bit indices of valid accesses never wrap.
     pub small_launch: bool,
+    /// The image formats and samplers that the module's one kernel will get, by position.
+    pub(crate) known_arguments: Vec<Option<KnownArgument>>,
 }
 
 impl Context {
     /// A context that assumes nothing about the launch.
     pub fn new(target: Target) -> Self {
-        Self { target, width: None, local_size: LocalSize::Any, small_launch: false }
+        Self {
+            target,
+            width: None,
+            local_size: LocalSize::Any,
+            small_launch: false,
+            known_arguments: Vec::new(),
+        }
     }
 }

@@ -6,8 +6,9 @@ use std::ffi::c_void;
 use bytemuck::{NoUninit, Pod};
 use smallvec::SmallVec;
 
+use super::image::ImageLayout;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{ArgInfo, ArgKind, DataType};
+use crate::ir::{Access, ArgInfo, ArgKind, DataType, KnownArgument, RawImage, Sampler};
 
 /// One argument of a launch. It borrows its buffer until the launch is over.
 #[derive(Debug)]
@@ -20,6 +21,16 @@ pub(super) enum Passed<'a> {
     Input(&'a [u8]),
     Pointer(*mut c_void, Option<usize>),
     Local(usize),
+    Image(Box<PassedImage<'a>>),
+    Sampler(Sampler),
+}
+
+#[derive(Debug)]
+pub(super) struct PassedImage<'a> {
+    pub(super) layout: ImageLayout,
+    pub(super) texels: Arg<'a>,
+    /// What native code reads. It gets its address when the arguments are packed.
+    descriptor: RawImage,
 }
 
 /// What a value's Rust type says about its bits.
@@ -72,6 +83,21 @@ impl<'a> Arg<'a> {
         Self(Passed::Local(bytes))
     }
 
+    /// An image. Its texels are an [`Arg::buffer`], an [`Arg::input`] if the kernel only reads
+    /// them, or an [`Arg::pointer`].
+    pub fn image(layout: ImageLayout, texels: Arg<'a>) -> Self {
+        Self(Passed::Image(Box::new(PassedImage {
+            layout,
+            texels,
+            descriptor: layout.descriptor(),
+        })))
+    }
+
+    /// A sampler.
+    pub fn sampler(sampler: Sampler) -> Self {
+        Self(Passed::Sampler(sampler))
+    }
+
     /// Whether it leads to less than `limit` bytes of global memory.
     pub(super) fn reaches_less_than(&self, limit: usize) -> bool {
         match &self.0 {
@@ -80,7 +106,8 @@ impl<'a> Arg<'a> {
             Passed::Pointer(address, size) => {
                 address.is_null() || size.is_some_and(|size| size < limit)
             }
-            Passed::Value(..) | Passed::Local(_) => true,
+            Passed::Image(image) => image.layout.bytes() < limit,
+            Passed::Value(..) | Passed::Local(_) | Passed::Sampler(_) => true,
         }
     }
 
@@ -109,6 +136,23 @@ impl<'a> Arg<'a> {
             (Passed::Buffer(_) | Passed::Input(_) | Passed::Pointer(..), ArgKind::Buffer(_)) => {
                 return None;
             }
+            (Passed::Image(image), ArgKind::Image { shape, access, depth }) => {
+                let held = match image.texels.0 {
+                    Passed::Input(_) if access != Access::ReadOnly => {
+                        return Some(
+                            "is an image that the kernel writes, and so cannot be an input".into(),
+                        );
+                    }
+                    Passed::Input(bytes) => Some(bytes.len()),
+                    Passed::Buffer(ref bytes) => Some(bytes.len()),
+                    Passed::Pointer(address, size) if !address.is_null() => size,
+                    _ => return Some("is an image, whose texels must be in a buffer".into()),
+                };
+                return image.layout.mismatch(shape, depth, held);
+            }
+            (Passed::Sampler(_), ArgKind::Sampler) => return None,
+            (_, ArgKind::Image { .. }) => "an image",
+            (_, ArgKind::Sampler) => "a sampler",
             (_, ArgKind::Local) => "a size of local memory",
             (_, ArgKind::Buffer(_)) => "a buffer",
             _ => "a value",
@@ -116,6 +160,8 @@ impl<'a> Arg<'a> {
         let given = match self.0 {
             Passed::Value(..) => "a value",
             Passed::Local(_) => "local memory",
+            Passed::Image(_) => "an image",
+            Passed::Sampler(_) => "a sampler",
             _ => "a buffer",
         };
         Some(format!("takes {wanted}, not {given}"))
@@ -145,19 +191,39 @@ pub(super) fn pack(args: &mut [Arg<'_>], (offsets, size): &(Vec<u64>, u64)) -> S
     let mut block = SmallVec::from_elem(0, *size as usize);
     for (arg, &offset) in args.iter_mut().zip(offsets) {
         let mut put = |bytes: &[u8]| block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
-        let word = match &mut arg.0 {
-            Passed::Value(bytes, _) => {
-                put(bytes);
-                continue;
-            }
-            Passed::Buffer(bytes) => bytes.as_mut_ptr().expose_provenance(),
-            Passed::Input(bytes) => bytes.as_ptr().expose_provenance(),
-            Passed::Pointer(address, _) => address.expose_provenance(),
-            Passed::Local(size) => *size,
-        };
-        put(&(word as u64).to_ne_bytes());
+        match &mut arg.0 {
+            Passed::Value(bytes, _) => put(bytes),
+            Passed::Sampler(sampler) => put(&sampler.bits().to_ne_bytes()),
+            Passed::Local(size) => put(&(*size as u64).to_ne_bytes()),
+            memory => put(&address(memory).to_ne_bytes()),
+        }
     }
     block
+}
+
+/// The address that native code gets for an argument, or 0 if it is not in memory.
+fn address(passed: &mut Passed<'_>) -> u64 {
+    (match passed {
+        Passed::Buffer(bytes) => bytes.as_mut_ptr().expose_provenance(),
+        Passed::Input(bytes) => bytes.as_ptr().expose_provenance(),
+        Passed::Pointer(address, _) => address.expose_provenance(),
+        Passed::Image(image) => {
+            image.descriptor.data = address(&mut image.texels.0);
+            (&raw const image.descriptor).expose_provenance()
+        }
+        Passed::Value(..) | Passed::Local(_) | Passed::Sampler(_) => 0,
+    }) as u64
+}
+
+/// The image formats and samplers, by position, or nothing if there are none.
+pub(super) fn known(args: &[Arg<'_>]) -> Vec<Option<KnownArgument>> {
+    let known = |arg: &Arg<'_>| match &arg.0 {
+        Passed::Image(image) => Some(KnownArgument::Image(image.layout.format())),
+        Passed::Sampler(sampler) => Some(KnownArgument::Sampler(*sampler)),
+        _ => None,
+    };
+    let count = args.iter().rposition(|arg| known(arg).is_some()).map_or(0, |last| last + 1);
+    args[..count].iter().map(known).collect()
 }
 
 /// The sizes of the local arguments, in order.

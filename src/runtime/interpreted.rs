@@ -45,17 +45,24 @@ pub(super) fn launch(
     let mut buffers = Vec::new();
     let mut arguments = Vec::new();
     for (position, (arg, copy)) in args.iter_mut().zip(&mut copies).enumerate() {
-        let mut lend = |bytes| {
-            buffers.push(bytes);
-            Argument::Buffer { index: buffers.len() - 1, offset: 0 }
+        let (passed, image) = match &mut arg.0 {
+            Passed::Image(image) => (&mut image.texels.0, Some(image.layout.descriptor())),
+            other => (other, None),
         };
-        arguments.push(match &mut arg.0 {
+        let mut lend = |bytes| {
+            let index = buffers.len();
+            buffers.push(bytes);
+            let plain = Argument::Buffer { index, offset: 0 };
+            image.map_or(plain, |descriptor| Argument::Image { index, descriptor })
+        };
+        arguments.push(match passed {
+            Passed::Sampler(sampler) => Argument::Bytes(sampler.bits().to_le_bytes().into()),
             Passed::Value(bytes, _) => Argument::Bytes(bytes.to_vec()),
             Passed::Buffer(bytes) => lend(&mut **bytes),
             Passed::Input(_) => lend(copy.as_mut_slice()),
             Passed::Local(size) => Argument::Local(*size as u64),
             Passed::Pointer(address, _) if address.is_null() => Argument::Null,
-            Passed::Pointer(..) => {
+            Passed::Pointer(..) | Passed::Image(_) => {
                 let message = format!(
                     "argument {position} is a raw pointer, which the interpreter cannot check"
                 );
@@ -85,5 +92,9 @@ pub(super) fn launch(
 }
 
 fn input<'a>(arg: &Arg<'a>) -> Option<&'a [u8]> {
-    if let Passed::Input(bytes) = arg.0 { Some(bytes) } else { None }
+    match &arg.0 {
+        Passed::Input(bytes) => Some(bytes),
+        Passed::Image(image) => input(&image.texels),
+        _ => None,
+    }
 }

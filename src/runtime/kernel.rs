@@ -9,12 +9,13 @@ use super::program::{Program, close};
 use super::range::{Grid, NdRange};
 use super::schedule::{self, Call};
 use super::services::ServiceTable;
+use super::specialisations::Specialisations;
 use super::traits::KernelTraits;
-use super::variants::{Assumptions, Variant, Variants};
+use super::variants::{Assumptions, Variant};
 use super::{compiling, groups, interpreted};
 use crate::abi::{self, RawRange};
 use crate::error::{Error, Result};
-use crate::ir::{KernelInfo, Module};
+use crate::ir::{KernelInfo, KnownArgument, Module};
 use crate::services::{Services, StandardOutput};
 
 /// Below this, ids and offsets fit a signed 32-bit integer.
@@ -32,7 +33,7 @@ pub(super) struct KernelState {
     /// The offsets in the block of arguments, and its size.
     layout: (Vec<u64>, u64),
     closed: OnceLock<Result<Closed>>,
-    variants: Variants,
+    variants: Specialisations,
 }
 
 /// The kernel alone, after the front passes.
@@ -44,7 +45,7 @@ pub(super) struct Closed {
 impl KernelState {
     pub(super) fn new(info: &KernelInfo) -> Self {
         let layout = abi::argument_offsets(&info.args);
-        Self { layout, closed: OnceLock::new(), variants: Variants::default() }
+        Self { layout, closed: OnceLock::new(), variants: Specialisations::default() }
     }
 }
 
@@ -160,7 +161,8 @@ impl Kernel {
             && grid.items < SMALL
             && (0..3).all(|axis| grid.offset[axis] + grid.global[axis] < SMALL)
             && args.iter().all(|arg| arg.reaches_less_than(SMALL as usize));
-        let variant = self.variant(Assumptions { local_size, small_launch })?;
+        let variant =
+            self.variant(Assumptions { local_size, small_launch }, &argument::known(args))?;
 
         let local =
             local.unwrap_or_else(|| groups::free(&grid, variant.kernel.item_bytes, threads));
@@ -199,11 +201,14 @@ impl Kernel {
         self.state().closed.get_or_init(close).as_ref().map_err(Error::clone)
     }
 
-    fn variant(&self, wanted: Assumptions) -> Result<&Variant> {
-        self.state().variants.get(wanted, |assumptions| {
+    fn variant(&self, wanted: Assumptions, known: &[Option<KnownArgument>]) -> Result<&Variant> {
+        let (known, variants) = self.state().variants.get(known);
+        variants.get(wanted, |assumptions| {
             let Closed { module, traits } = self.closed()?;
             let (width, variables) = (self.program.options().width, self.program.0.variables()?);
-            compiling(|| Variant::compile(module.clone(), assumptions, width, traits, variables))
+            compiling(|| {
+                Variant::compile(module.clone(), assumptions, known, width, traits, variables)
+            })
         })
     }
 

@@ -8,7 +8,7 @@ use super::traits::KernelTraits;
 use super::variables::Variables;
 use crate::emit::{self, Code};
 use crate::error::{Error, Result};
-use crate::ir::{self, Module};
+use crate::ir::{self, KnownArgument, Module};
 use crate::passes::{Context, LocalSize};
 use crate::pipeline::Pipeline;
 use crate::target::Target;
@@ -40,12 +40,19 @@ impl Variant {
     pub(super) fn compile(
         mut module: Module,
         assumptions: Assumptions,
+        known: &[Option<KnownArgument>],
         width: Option<u8>,
         traits: &KernelTraits,
         variables: &Variables,
     ) -> Result<Self> {
         let Assumptions { local_size, small_launch } = assumptions;
-        let context = Context { width, local_size, small_launch, ..Context::new(Target::host()) };
+        let context = Context {
+            width,
+            local_size,
+            small_launch,
+            known_arguments: known.to_vec(),
+            ..Context::new(Target::host())
+        };
         Pipeline::standard().run(&mut module, &context)?;
         let code = emit::jit(&module, &context.target, &|id| variables.address(id))?;
         let kernel = module.kernels.swap_remove(0);

@@ -109,6 +109,28 @@ impl Emitter {
         Val::new(self, result)
     }
 
+    /// As [`call`](Self::call), for a helper that takes and gives whole IR values of any type.
+    pub(crate) fn call_untyped(
+        &self,
+        name: &str,
+        inlining: Inlining,
+        args: &[Value],
+        result: Type,
+        body: impl FnOnce(&[Value]) -> Option<Value>,
+    ) -> Value {
+        let params: Vec<Type> = args.iter().map(|&arg| self.ty(arg)).collect();
+        let name = format!("spirlift.{name}.{result}");
+        let helper = self.find_helper(&name, &params).unwrap_or_else(|| {
+            let mut function = Function::new(name, &params, result);
+            function.inlining = inlining;
+            self.define(function, |params| {
+                let result = body(params);
+                self.untyped(|b| b.terminate(Terminator::Return(result)));
+            })
+        });
+        self.untyped(|b| b.inst(Op::Call(helper), result, args))
+    }
+
     fn find_helper(&self, name: &str, params: &[Type]) -> Option<FuncId> {
         let module = self.module.borrow();
         let found = module.functions().find(|(_, function)| {

@@ -1,0 +1,27 @@
+//! A kernel's variants, kept apart by the image formats and samplers that they were compiled for.
+
+use std::sync::OnceLock;
+
+use super::variants::Variants;
+use crate::ir::KnownArgument;
+
+/// The most sets of formats and samplers that get their own code. The rest share code for any.
+const MOST_SETS: usize = 16;
+
+type Known = [Option<KnownArgument>];
+
+#[derive(Debug, Default)]
+pub(super) struct Specialisations {
+    slots: [OnceLock<Box<(Box<Known>, Variants)>>; MOST_SETS],
+    general: Variants,
+}
+
+impl Specialisations {
+    /// The variants for these arguments, and what they may assume of them.
+    pub(super) fn get(&self, known: &Known) -> (&Known, &Variants) {
+        let slots = if known.is_empty() { &[][..] } else { &self.slots };
+        let claim = || Box::new((known.into(), Variants::default()));
+        let found = slots.iter().map(|slot| slot.get_or_init(claim)).find(|slot| *slot.0 == *known);
+        found.map_or((&[], &self.general), |slot| (&slot.0, &slot.1))
+    }
+}
