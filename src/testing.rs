@@ -1,22 +1,41 @@
 //! What the tests of passes share.
 
+mod inputs;
+mod oracle;
+
+use crate::analysis::properties::Properties;
 use crate::ir::{Module, parse};
 use crate::passes::{Context, Pass};
 use crate::pipeline::Pipeline;
 use crate::target::Target;
+use oracle::Oracle;
 
 /// The context that snapshots are taken in.
 pub(crate) fn context() -> Context {
     Context::new(Target::reference())
 }
 
-/// Runs passes on IR text, verifying the module and its text form after each.
+/// Runs passes on IR text. After each it verifies the module and its text form, and checks that
+/// the interpreter gives what it gave before, on the [`inputs`].
+///
+/// A module that calls a function with no body cannot run, so the check starts once it calls none.
 #[track_caller]
 pub(crate) fn run_passes(passes: &[Pass], context: &Context, text: &str) -> Module {
     let mut module = parse(text).unwrap_or_else(|error| panic!("{error}"));
+    let consult = |module: &Module| {
+        let runs = Properties::NO_MANGLED_CALLS.check(module).is_ok();
+        runs.then(|| Oracle::new(module, context)).transpose()
+    };
+    let mut oracle = consult(&module).unwrap_or_else(|error| panic!("{error}"));
     let pipeline = Pipeline::new(passes.to_vec()).verifying(true);
-    let outcome = pipeline
-        .run_observed(&mut module, context, |_, module, _| parse(&module.to_string()).map(drop));
+    let outcome = pipeline.run_observed(&mut module, context, |pass, module, _| {
+        parse(&module.to_string())?;
+        match &oracle {
+            Some(oracle) => oracle.compare(module),
+            None => consult(module).map(|first| oracle = first),
+        }
+        .map_err(|error| error.within(format_args!("after {}", pass.name)))
+    });
     outcome.unwrap_or_else(|error| panic!("{error}\n{module}"));
     module
 }
@@ -44,4 +63,32 @@ pub(crate) fn check_pass(pass: Pass, case: &str, text: &str) {
 pub(crate) fn check_passes(passes: &[Pass], context: &Context, case: &str, text: &str) {
     let module = run_passes(passes, context, text);
     assert_snapshot(&format!("{}__{case}", passes[passes.len() - 1].name), &module.to_string());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Function, Op};
+
+    fn subtract_instead(function: &mut Function, _: &Context) {
+        for inst in function.insts().collect::<Vec<_>>() {
+            if function.op(inst) == Op::Add {
+                function[inst].op = Op::Sub;
+            }
+        }
+    }
+
+    #[test]
+    #[should_panic(expected = "after wrong: the result changed")]
+    fn a_pass_that_changes_a_result_is_caught() {
+        let text = "function @f(%a: i32) -> i32 {\nstart:\n%b: i32 = add %a, 1\nreturn %b\n}";
+        run_passes(&[Pass::per_function("wrong", "", subtract_instead)], &context(), text);
+    }
+
+    #[test]
+    #[should_panic(expected = "the test's own code fails")]
+    fn a_test_that_faults_is_not_skipped() {
+        let text = "function @f() {\nstart:\nstore.4 0:ptr.global, 1:i32\nreturn\n}";
+        run_passes(&[], &context(), text);
+    }
 }

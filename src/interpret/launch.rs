@@ -68,6 +68,18 @@ impl Interpreter {
         arguments: &[Argument],
         buffers: &mut [&mut [u8]],
     ) -> Result<Lanes> {
+        self.call_observed(id, arguments, buffers, &StandardOutput, &mut Strict)
+    }
+
+    /// As [`call`](Self::call), with these services and this observer.
+    pub(crate) fn call_observed(
+        &mut self,
+        id: FuncId,
+        arguments: &[Argument],
+        buffers: &mut [&mut [u8]],
+        services: &dyn Services,
+        observer: &mut dyn Observer,
+    ) -> Result<Lanes> {
         let function = &self.program.module[id];
         let lanes = function.result.lanes();
         let info = KernelInfo::from_params(&function.name, &function.param_types());
@@ -77,8 +89,8 @@ impl Interpreter {
             local_size: [1; 3],
             global_offset: [0; 3],
         };
-        let launch = Launch { kernel: 0, range, arguments, services: &StandardOutput };
-        let mut result = self.execute(&Kernel::new(info, id), &launch, buffers, &mut Strict)?;
+        let launch = Launch { kernel: 0, range, arguments, services };
+        let mut result = self.execute(&Kernel::new(info, id), &launch, buffers, observer)?;
         result.resize(lanes, 0);
         Ok(result)
     }

@@ -19,7 +19,8 @@ mod program;
 
 pub(crate) use collectives::{identity, is_well_formed};
 pub(crate) use launch::{Argument, Launch};
-pub(crate) use observer::Observer;
+pub(crate) use memory::{Owner, split};
+pub(crate) use observer::{Access, Observer, Scene};
 
 use crate::error::Result;
 use crate::ir::Module;
@@ -47,6 +48,12 @@ impl Interpreter {
     /// Makes a launch fail once it has run this many instructions, over all of its work-items.
     pub(crate) fn set_step_limit(&mut self, limit: Option<u64>) {
         self.step_limit = limit;
+    }
+
+    /// What a variable holds now.
+    #[cfg(test)]
+    pub(crate) fn variable(&self, id: crate::ir::GlobalId) -> &[u8] {
+        &self.memory.allocation(self.program.variables[id]).bytes
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) struct Site {
 }
 
 pub(crate) struct Program {
-    pub(super) module: Module,
+    pub(crate) module: Module,
     /// The address of each variable.
     pub(super) variables: IdMap<GlobalId, u64>,
     /// Whether a call of each function can wait for its sub-group.

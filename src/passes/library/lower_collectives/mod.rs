@@ -1,0 +1,244 @@
+//! Turns reductions, scans, exchanges and group copies into local memory and barriers.
+//!
+//! After this pass only barriers make work-items wait, so the passes that split and vectorise a
+//! kernel need know nothing of collectives, and their results do not depend on the width.
+//!
+//! ```text
+//! %sum: i32 = group_combine.work_group.reduce.add %x
+//! ```
+//!
+//! becomes
+//!
+//! ```text
+//! branch %is_first, reset, add            ; reset: atomic.store.relaxed @total, 0
+//! %before: i32 = atomic.add.relaxed @total, %x
+//! barrier.work_group
+//! %sum: i32 = load.4 @total
+//! ```
+//!
+//! One thread runs a group, in order of linear local id, so `%before` is also the exclusive scan.
+
+mod copy;
+mod storage;
+mod sub_group;
+mod work_group;
+
+use crate::abi::{MAX_GROUP_SIZE, SUB_GROUP_SIZE};
+use crate::analysis::loops::Structure;
+use crate::analysis::properties::{Properties, is_reducible};
+use crate::error::{Error, Result};
+use crate::interpret::{identity, is_well_formed};
+use crate::ir::{
+    Builder, Combine, Exchange, FloatCond, FuncId, Function, IdMap, IntCond, Module, Op, Query,
+    Rewrite, Scalar, Scope, Type, Value,
+};
+use crate::passes::{Context, LocalSize, Pass};
+use storage::Storage;
+
+pub(crate) const PASS: Pass = Pass::whole_module(
+    "lower-collectives",
+    "Turns reductions, scans, exchanges and group copies into local memory and barriers",
+    run,
+)
+.requires(Properties::SELF_CONTAINED_KERNELS)
+.establishes(Properties::NO_COLLECTIVES)
+.breaks(Properties::SHAPE);
+
+fn run(module: &mut Module, context: &Context) -> Result<()> {
+    for id in module.definitions() {
+        if module[id].contains(is_collective) {
+            check_types(&module[id])?;
+            let items = most_items(module, id, context);
+            module.edit(id, |function, module| lower(function, Storage::new(module, items)));
+        }
+    }
+    Ok(())
+}
+
+fn is_collective(op: Op) -> bool {
+    matches!(op, Op::GroupCombine(..) | Op::GroupExchange(..) | Op::GroupCopy(..))
+}
+
+fn check_types(function: &Function) -> Result<()> {
+    for inst in function.insts().map(|value| &function[value]) {
+        let operands = || inst.args.iter().map(|&arg| function.ty(arg)).collect::<Vec<_>>();
+        if is_collective(inst.op) && !is_well_formed(inst.op, inst.ty, &operands()) {
+            let (name, op, result) = (&function.name, inst.op, inst.ty);
+            let problem = format!("{op} cannot take {:?} and give {result}", operands());
+            return Err(Error::invalid(format!("in function @{name}: {problem}")));
+        }
+    }
+    Ok(())
+}
+
+/// A power of two that bounds the size of the kernel's groups.
+fn most_items(module: &Module, id: FuncId, context: &Context) -> u64 {
+    let kernel = module.kernels.iter().find(|kernel| kernel.function == id);
+    let size = match context.local_size {
+        LocalSize::Exactly(size) => Some(size),
+        _ => kernel.and_then(|kernel| kernel.info.required_local_size),
+    };
+    let product = |size: [u32; 3]| size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    size.map_or(MAX_GROUP_SIZE, product).clamp(SUB_GROUP_SIZE, MAX_GROUP_SIZE).next_power_of_two()
+}
+
+/// What the code around a collective means for its lowering.
+#[derive(Clone, Copy)]
+struct Place {
+    /// A work-item may come here again.
+    repeats: bool,
+    /// Every work-item comes here.
+    is_certain: bool,
+    /// Work-items may arrive out of order, because some waited for their sub-group on the way.
+    is_unordered: bool,
+}
+
+fn lower(function: &mut Function, mut storage: Storage<'_>) {
+    let places = find_places(function);
+    function.rewrite(|b, value| {
+        let Some(place) = places[value] else { return Rewrite::Keep };
+        let (op, args) = (b.function.op(value), b.function[value].args.clone());
+        let storage = &mut storage;
+        Rewrite::Replace(match op {
+            Op::GroupCombine(Scope::SubGroup, span, how) => widened(b, args[0], |b, value| {
+                sub_group::combine(b, storage, place, (span, how), value, args.get(1).copied())
+            }),
+            Op::GroupCombine(_, span, how) => widened(b, args[0], |b, value| {
+                work_group::combine(b, storage, place, (span, how), value)
+            }),
+            Op::GroupExchange(scope, Exchange::Read) => {
+                widened(b, args[0], |b, value| read(b, storage, place, scope, value, args[1]))
+            }
+            Op::GroupExchange(_, Exchange::Ballot) => sub_group::ballot(b, storage, place, args[0]),
+            Op::GroupCopy(scope, element_bytes) => {
+                copy::lower(b, scope, element_bytes, &args);
+                return Rewrite::Remove;
+            }
+            _ => return Rewrite::Keep,
+        })
+    });
+    storage.clear_marks_on_entry(function);
+}
+
+fn find_places(function: &Function) -> IdMap<Value, Option<Place>> {
+    let structure = Structure::new(function);
+    let Structure { dominators, loops, .. } = &structure;
+    let may_cycle = !is_reducible(&structure);
+    let exits: Vec<_> = function
+        .blocks()
+        .filter(|&block| function[block].terminator.successors().is_empty())
+        .collect();
+    let is_unordered = function.contains(|op| {
+        matches!(
+            op,
+            Op::Barrier(Scope::SubGroup)
+                | Op::GroupCombine(Scope::SubGroup, ..)
+                | Op::GroupExchange(Scope::SubGroup, _)
+        )
+    });
+    let mut places = IdMap::default();
+    for block in function.blocks() {
+        for &inst in function[block].insts.iter().filter(|&&inst| is_collective(function.op(inst)))
+        {
+            let repeats = may_cycle || loops.of(block).is_some();
+            let is_certain =
+                !repeats && exits.iter().all(|&exit| dominators.dominates(block, exit));
+            places[inst] = Some(Place { repeats, is_certain, is_unordered });
+        }
+    }
+    places
+}
+
+/// Runs a collective on bools as `i32`s, and on halves as floats that are rounded once.
+fn widened(
+    b: &mut Builder<'_>,
+    value: Value,
+    collective: impl FnOnce(&mut Builder<'_>, Value) -> Value,
+) -> Value {
+    let ty = b.ty(value);
+    match ty.scalar() {
+        Scalar::Bool => {
+            let wide = b.resize_unsigned(value, Type::I32);
+            let result = collective(b, wide);
+            b.icmp_imm(IntCond::Ne, result, 0)
+        }
+        Scalar::F16 => {
+            let wide = b.inst(Op::FResize, ty.with_scalar(Scalar::F32), &[value]);
+            let result = collective(b, wide);
+            b.inst(Op::FResize, ty, &[result])
+        }
+        _ => collective(b, value),
+    }
+}
+
+/// Every item writes its value to an array, and after a barrier reads the one that it wants.
+fn read(
+    b: &mut Builder<'_>,
+    storage: &mut Storage<'_>,
+    place: Place,
+    scope: Scope,
+    value: Value,
+    id: Value,
+) -> Value {
+    let values = storage.values(b, place, value);
+    barrier(b, scope);
+    let id = b.resize_unsigned(id, Type::I64);
+    // An id outside the scope gives some value, and must not reach outside the array.
+    let source = if scope == Scope::SubGroup {
+        let (first, within) =
+            (sub_group::first_item(b), b.binary_imm(Op::And, id, SUB_GROUP_SIZE - 1));
+        b.binary(Op::Add, first, within)
+    } else {
+        b.binary_imm(Op::And, id, storage.items() - 1)
+    };
+    let result = values.load(b, source);
+    if values.is_reused {
+        barrier(b, scope);
+    }
+    result
+}
+
+fn barrier(b: &mut Builder<'_>, scope: Scope) {
+    b.inst(Op::Barrier(scope), Type::VOID, &[]);
+}
+
+fn item(b: &mut Builder<'_>) -> Value {
+    b.query(Query::LocalLinearId, 0)
+}
+
+fn group_size(b: &mut Builder<'_>) -> Value {
+    let [x, y, z] = [0, 1, 2].map(|dimension| b.query(Query::LocalSize, dimension));
+    let plane = b.binary(Op::Mul, x, y);
+    b.binary(Op::Mul, plane, z)
+}
+
+/// The value that a reduction or scan starts from.
+fn start(b: &mut Builder<'_>, how: Combine, ty: Type) -> Value {
+    b.constant(ty, identity(how, ty.scalar()))
+}
+
+/// Folds one more value into a total. A total starts as a number, and a NaN never replaces it.
+fn fold(b: &mut Builder<'_>, how: Combine, total: Value, value: Value) -> Value {
+    let op = match how {
+        Combine::FMin | Combine::FMax => {
+            let cond = if how == Combine::FMin { FloatCond::Olt } else { FloatCond::Ogt };
+            let wins = b.fcmp(cond, value, total);
+            return b.select(wins, value, total);
+        }
+        Combine::Add => Op::Add,
+        Combine::Mul => Op::Mul,
+        Combine::SMin => Op::SMin,
+        Combine::SMax => Op::SMax,
+        Combine::UMin => Op::UMin,
+        Combine::UMax => Op::UMax,
+        Combine::And => Op::And,
+        Combine::Or => Op::Or,
+        Combine::Xor => Op::Xor,
+        Combine::FAdd => Op::FAdd,
+        Combine::FMul => Op::FMul,
+    };
+    b.binary(op, total, value)
+}
+
+#[cfg(test)]
+mod tests;
