@@ -14,11 +14,22 @@ pub use context::{Context, LocalSize};
 
 use crate::analysis::properties::Properties;
 use crate::error::Result;
-use crate::ir::{Function, Module};
+use crate::ir::{Function, IdMap, Kernel, Module};
+
+/// What a pass may know about the function in hand, beyond its body.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Surroundings<'a> {
+    /// The other functions, and the variables.
+    pub(crate) module: &'a Module,
+    /// The kernel whose code the function is, if any.
+    pub(crate) kernel: Option<&'a Kernel>,
+    pub(crate) context: &'a Context,
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Body {
     PerFunction(fn(&mut Function, &Context)),
+    InModule(fn(&mut Function, Surroundings<'_>)),
     WholeModule(fn(&mut Module, &Context) -> Result<()>),
 }
 
@@ -41,6 +52,15 @@ impl Pass {
         run: fn(&mut Function, &Context),
     ) -> Self {
         Self::new(name, summary, Body::PerFunction(run))
+    }
+
+    /// A pass that changes each function with a body on its own, and reads the rest of the module.
+    pub(crate) const fn in_module(
+        name: &'static str,
+        summary: &'static str,
+        run: fn(&mut Function, Surroundings<'_>),
+    ) -> Self {
+        Self::new(name, summary, Body::InModule(run))
     }
 
     /// A pass that sees the whole module, and may refuse it.
@@ -93,6 +113,20 @@ impl Pass {
                     working_on.clone_from(&kernel.info.name);
                 }
                 run(module, context)
+            }
+            Body::InModule(run) => {
+                let mut kernels = IdMap::default();
+                for (position, kernel) in module.kernels.iter().enumerate() {
+                    kernels[kernel.function] = Some(position);
+                }
+                for id in module.definitions() {
+                    working_on.clone_from(&module[id].name);
+                    module.edit(id, |function, module| {
+                        let kernel = kernels[id].map(|position| &module.kernels[position]);
+                        run(function, Surroundings { module, kernel, context });
+                    });
+                }
+                Ok(())
             }
             Body::PerFunction(run) => {
                 for id in module.definitions() {
