@@ -27,7 +27,7 @@ mod builtins;
 mod emit;
 mod error;
 mod interpret;
-mod ir;
+pub mod ir;
 mod passes;
 mod pipeline;
 mod runtime;

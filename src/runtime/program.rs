@@ -72,6 +72,17 @@ impl Program {
         })
     }
 
+    /// Makes a program of IR, such as [`ir::parse`](crate::ir::parse) gives.
+    ///
+    /// # Errors
+    /// If the module is not well formed, or an option names something that it does not have.
+    pub fn from_ir(module: Module, options: &Options) -> Result<Self> {
+        options.check()?;
+        check_spec_ids(options, &[])?;
+        crate::ir::verify(&module)?;
+        Self::from_module(module, Vec::new(), options)
+    }
+
     pub(crate) fn from_module(
         module: Module,
         modules: Vec<ModuleInfo>,
