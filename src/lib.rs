@@ -22,28 +22,29 @@
 //! [`Kernel::interpret`] takes the same arguments, checks every access, and is safe.
 
 mod abi;
-mod analysis;
+pub mod analysis;
 mod builtins;
 mod emit;
 mod error;
 mod interpret;
 pub mod ir;
-mod passes;
+pub mod passes;
 mod pipeline;
 mod runtime;
 mod services;
 mod source;
 mod spirv;
 mod target;
-#[cfg(test)]
-mod testing;
+pub mod testing;
 
+pub use builtins::typed;
 pub use error::{Error, ErrorKind, Result};
 pub use ir::{
     Access, Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageShape,
     MAX_IMAGE_EXTENT, Sampler,
 };
 pub use ir::{ArgInfo, ArgKind, DataType, KernelInfo, Qualifier, Space};
+pub use pipeline::Pipeline;
 pub use runtime::{Arg, ImageLayout, Kernel, NdRange, Options, Program, default_threads};
 pub use services::{CapturedOutput, Services, StandardOutput};
 pub use source::{CompiledSource, Source, SourceOptions, language_extensions, language_features};

@@ -1,5 +1,7 @@
 //! The table of passes, in order, and the driver that runs it.
 
+mod edit;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
@@ -91,10 +93,15 @@ impl Pipeline {
     }
 }
 
+/// The name of the first standard pass that establishes a property.
+fn giver_of(property: Properties) -> Option<&'static str> {
+    let mut passes = STANDARD.iter().copied().flatten();
+    passes.find(|pass| pass.established.contains(property)).map(|pass| pass.name)
+}
+
 fn misordered(pass: &Pass, missing: Properties) -> Error {
-    let giver =
-        STANDARD.iter().copied().flatten().find(|giver| giver.established.contains(missing));
-    let advice = giver.map_or_else(String::new, |giver| format!("; run {} before it", giver.name));
+    let advice =
+        giver_of(missing).map_or_else(String::new, |name| format!("; run {name} before it"));
     Error::invalid(format!("pass {} requires {}{advice}", pass.name, missing.names()))
 }
 

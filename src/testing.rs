@@ -1,32 +1,38 @@
-//! What the tests of passes share.
+//! Testing passes, in this crate or another, against the verifier and the interpreter.
 
 mod inputs;
 mod oracle;
 
 use crate::analysis::properties::Properties;
+use crate::error::{Error, Result};
 use crate::ir::{Module, parse};
 use crate::passes::{Context, Pass};
 use crate::pipeline::Pipeline;
 use crate::target::Target;
 use oracle::Oracle;
 
-/// The context that snapshots are taken in.
-pub(crate) fn context() -> Context {
+/// The context that snapshots are taken in: Linux on x86-64-v3, whatever the host is.
+pub fn context() -> Context {
     Context::new(Target::reference())
 }
 
-/// Runs passes on IR text. After each it verifies the module and its text form, and checks that
-/// the interpreter gives what it gave before, on the [`inputs`].
+/// Runs passes on IR text, and gives the module, whose text suits a snapshot.
 ///
-/// A module that calls a function with no body cannot run, so the check starts once it calls none.
-#[track_caller]
-pub(crate) fn run_passes(passes: &[Pass], context: &Context, text: &str) -> Module {
-    let mut module = parse(text).unwrap_or_else(|error| panic!("{error}"));
+/// After each pass it verifies the module, its declared properties and its text form, and checks
+/// that the interpreter gives what it gave before. Every kernel, and every function that nothing
+/// calls, is run on seeded inputs: buffers of 16 KiB, integers from 0 to 15, small floats, and up
+/// to 80 work-items. A module that calls a function with no body cannot run, so that check starts
+/// once it calls none.
+///
+/// # Errors
+/// If the text is wrong or faults on those inputs, or a pass leaves bad IR or changes a result.
+pub fn check(passes: &[Pass], context: &Context, text: &str) -> Result<Module> {
+    let mut module = parse(text)?;
     let consult = |module: &Module| {
         let runs = Properties::NO_MANGLED_CALLS.check(module).is_ok();
         runs.then(|| Oracle::new(module, context)).transpose()
     };
-    let mut oracle = consult(&module).unwrap_or_else(|error| panic!("{error}"));
+    let mut oracle = consult(&module)?;
     let pipeline = Pipeline::new(passes.to_vec()).verifying(true);
     let outcome = pipeline.run_observed(&mut module, context, |pass, module, _| {
         parse(&module.to_string())?;
@@ -36,11 +42,19 @@ pub(crate) fn run_passes(passes: &[Pass], context: &Context, text: &str) -> Modu
         }
         .map_err(|error| error.within(format_args!("after {}", pass.name)))
     });
-    outcome.unwrap_or_else(|error| panic!("{error}\n{module}"));
-    module
+    outcome.map_err(|error| Error::new(error.kind(), format!("{error}\n{module}")))?;
+    Ok(module)
+}
+
+/// As [`check`], but it panics.
+#[cfg(test)]
+#[track_caller]
+pub(crate) fn run_passes(passes: &[Pass], context: &Context, text: &str) -> Module {
+    check(passes, context, text).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Compares text with `tests/snapshots/{name}.snap`.
+#[cfg(test)]
 #[track_caller]
 pub(crate) fn assert_snapshot(name: &str, text: &str) {
     insta::with_settings!({
@@ -53,12 +67,14 @@ pub(crate) fn assert_snapshot(name: &str, text: &str) {
 }
 
 /// Runs one pass on IR text, and compares the result with the snapshot `{pass}__{case}`.
+#[cfg(test)]
 #[track_caller]
 pub(crate) fn check_pass(pass: Pass, case: &str, text: &str) {
     check_passes(&[pass], &context(), case, text);
 }
 
 /// Runs passes on IR text, and compares the result with the snapshot `{last pass}__{case}`.
+#[cfg(test)]
 #[track_caller]
 pub(crate) fn check_passes(passes: &[Pass], context: &Context, case: &str, text: &str) {
     let module = run_passes(passes, context, text);

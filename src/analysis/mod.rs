@@ -2,3 +2,5 @@
 
 pub(crate) mod loops;
 pub(crate) mod properties;
+
+pub use loops::{Loop, LoopId, Loops, Structure};

@@ -51,7 +51,6 @@ impl Interpreter {
     }
 
     /// What a variable holds now.
-    #[cfg(test)]
     pub(crate) fn variable(&self, id: crate::ir::GlobalId) -> &[u8] {
         &self.memory.allocation(self.program.variables[id]).bytes
     }

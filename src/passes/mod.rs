@@ -12,7 +12,7 @@ mod context;
 
 pub use context::{Context, LocalSize};
 
-use crate::analysis::properties::Properties;
+pub use crate::analysis::properties::Properties;
 use crate::error::Result;
 use crate::ir::{Function, IdMap, Kernel, Module};
 
@@ -93,6 +93,16 @@ impl Pass {
     pub const fn breaks(mut self, properties: Properties) -> Self {
         self.broken = self.broken.union(properties);
         self
+    }
+
+    /// What pipelines and the command line call it.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What it does, in a line.
+    pub const fn summary(&self) -> &'static str {
+        self.summary
     }
 
     /// The properties that hold after the pass, given those that held before.

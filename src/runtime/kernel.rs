@@ -205,9 +205,9 @@ impl Kernel {
         let (known, variants) = self.state().variants.get(known);
         variants.get(wanted, |assumptions| {
             let Closed { module, traits } = self.closed()?;
-            let (width, variables) = (self.program.options().width, self.program.0.variables()?);
+            let (options, variables) = (self.program.options(), self.program.0.variables()?);
             compiling(|| {
-                Variant::compile(module.clone(), assumptions, known, width, traits, variables)
+                Variant::compile(module.clone(), assumptions, known, options, traits, variables)
             })
         })
     }

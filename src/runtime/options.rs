@@ -3,6 +3,7 @@
 use super::pool::{MAX_THREADS, default_threads};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Type;
+use crate::pipeline::Pipeline;
 use crate::spirv::SpecValue;
 
 /// How a [`Program`](crate::Program) is linked, compiled and run.
@@ -12,6 +13,7 @@ pub struct Options {
     pub(super) spec: Vec<(u32, SpecValue)>,
     pub(crate) exports: Vec<String>,
     pub(crate) width: Option<u8>,
+    pub(crate) pipeline: Pipeline,
     threads: Option<usize>,
 }
 
@@ -44,6 +46,11 @@ impl Options {
     /// The default is [`default_threads`].
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
+    }
+
+    /// Compiles with these passes in place of the standard ones. They see one kernel at a time.
+    pub fn pipeline(self, pipeline: Pipeline) -> Self {
+        Self { pipeline, ..self }
     }
 
     pub(crate) fn thread_count(&self) -> usize {

@@ -141,6 +141,11 @@ impl Program {
         close(self.with_public_exports()).map(drop)
     }
 
+    /// A copy of the program's IR, as it is before any pass.
+    pub fn to_ir(&self) -> Module {
+        self.with_public_exports()
+    }
+
     pub(crate) fn module(&self) -> &Module {
         &self.0.module
     }

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use super::Options;
 use super::pace::Pace;
 use super::schedule::Entry;
 use super::traits::KernelTraits;
@@ -10,7 +11,6 @@ use crate::emit::{self, Code};
 use crate::error::{Error, Result};
 use crate::ir::{self, KnownArgument, Module};
 use crate::passes::{Context, LocalSize};
-use crate::pipeline::Pipeline;
 use crate::target::Target;
 
 /// The most variants for exact local sizes. A program that tries more gets code for any size.
@@ -41,19 +41,19 @@ impl Variant {
         mut module: Module,
         assumptions: Assumptions,
         known: &[Option<KnownArgument>],
-        width: Option<u8>,
+        options: &Options,
         traits: &KernelTraits,
         variables: &Variables,
     ) -> Result<Self> {
         let Assumptions { local_size, small_launch } = assumptions;
         let context = Context {
-            width,
+            width: options.width,
             local_size,
             small_launch,
             known_arguments: known.to_vec(),
             ..Context::new(Target::host())
         };
-        Pipeline::standard().run(&mut module, &context)?;
+        options.pipeline.lower(&mut module, &context)?;
         let code = emit::jit(&module, &context.target, &|id| variables.address(id))?;
         let kernel = module.kernels.swap_remove(0);
         let address =
