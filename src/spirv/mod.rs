@@ -22,7 +22,10 @@ pub(crate) mod support;
 mod types;
 
 pub use info::{ModuleInfo, SourceText, SpecConstant, SpecValue};
-pub(crate) use rspirv::spirv::{BuiltIn, Op as Opcode, OpenclStd100Op as ClOp};
+pub(crate) use rspirv::spirv::{
+    BuiltIn, GroupOperation, MemorySemantics, Op as Opcode, OpenclStd100Op as ClOp,
+    Scope as SpirvScope, StorageClass,
+};
 
 use crate::error::Result;
 use crate::ir::Module;
