@@ -36,8 +36,8 @@ mod source;
 mod spirv;
 mod target;
 pub mod testing;
+pub mod typed;
 
-pub use builtins::typed;
 pub use error::{Error, ErrorKind, Result};
 pub use ir::{
     Access, Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageShape,

@@ -6,7 +6,7 @@ pub(crate) mod image;
 mod maths;
 #[cfg(test)]
 pub(crate) mod straight_line;
-pub mod typed;
+pub(crate) mod typed;
 
 pub(crate) use general::convert;
 pub(crate) use maths::soft_fma;

@@ -19,6 +19,7 @@ mod pace;
 mod pool;
 mod program;
 mod range;
+mod routine;
 mod schedule;
 mod scratch;
 mod services;
@@ -34,6 +35,7 @@ pub use options::Options;
 pub use pool::default_threads;
 pub use program::Program;
 pub use range::NdRange;
+pub use routine::Routine;
 
 /// Runs a part of the compiler, whatever stack and floating-point mode the calling thread has.
 pub(crate) fn compiling<T>(work: impl FnOnce() -> T) -> T {

@@ -14,6 +14,8 @@ mod pow;
 mod remainder;
 mod special;
 mod support;
+#[cfg(test)]
+mod tests;
 mod trig;
 
 pub(crate) use fma::soft_fma;
@@ -34,7 +36,8 @@ pub(super) fn expand(
 ) -> Option<Value> {
     let types: Vec<Type> = args.iter().map(|&arg| builder.ty(arg)).collect();
     if builtin == Builtin::Nan {
-        let fits = result.is_float() && matches!(types[..], [code] if code.is_int());
+        let fits = result.is_float()
+            && matches!(types[..], [code] if code.is_int() && code.lanes() == result.lanes());
         return fits.then(|| builder.function.float_constant(result, f64::NAN));
     }
     let float = *types.first().filter(|first| first.is_float())?;

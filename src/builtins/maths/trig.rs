@@ -119,7 +119,7 @@ fn fold_exactly<'e>(x: F64<'e>, phase: U64<'e>) -> F64<'e> {
     // Earlier bits of 1/2π only add whole turns. The maximum keeps unused lanes in the table.
     let skipped = (bits >> 52).max(1075 - 64) - (1075 - 64);
     let start = x.emitter().table("inverse_turn", &INVERSE_TURN).at(skipped >> 6);
-    let words = [0, 1, 2, 3].map(|index| start.at(x.emitter().constant(index)).load());
+    let words = [0, 1, 2, 3].map(|index| start.offset(index).load());
     let [top, middle, bottom] =
         [0, 1, 2].map(|i| (words[i] << skipped) | ((words[i + 1] >> 1) >> !skipped));
 

@@ -1,7 +1,9 @@
 //! Branches and loops, and the groups of values that flow through them.
 
-use super::{Bool, Emitter, Lane, Val};
-use crate::ir::{Block, Operands, Value};
+use std::collections::BTreeSet;
+
+use super::{Bool, Emitter, Int, Lane, Operand, Val};
+use crate::ir::{Block, Operands, Terminator, Value};
 
 /// What a branch gives or a loop carries: nothing, a value, or a tuple or array of these.
 pub trait Values<'e>: Copy {
@@ -60,6 +62,8 @@ tuples! {
     (A 0, B 1, C 2, D 3)
     (A 0, B 1, C 2, D 3, E 4)
     (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
 }
 
 /// A block that jumps to a join, and what it brings there.
@@ -117,6 +121,52 @@ impl Emitter {
         }
         self.move_to(after);
         carried
+    }
+
+    /// Runs `body` for `start`, `start + step` and so on, while that is below `end`.
+    ///
+    /// The step is positive, and adding it to the last index must not overflow.
+    #[track_caller]
+    pub fn for_each<'e, T: Int>(
+        &'e self,
+        start: impl Operand<'e, T>,
+        end: Val<'e, T>,
+        step: impl Operand<'e, T>,
+        body: impl FnOnce(Val<'e, T>),
+    ) {
+        let next = |index| {
+            body(index);
+            index + step
+        };
+        let _ = self.while_loop(start.into_val(self), |index| index.lt(end), next);
+    }
+
+    /// Runs the arm for the case that equals `selector`, and gives its values.
+    ///
+    /// `arm` is called to build each: with `Some` of every case, and with `None` for the default.
+    ///
+    /// # Panics
+    /// If the selector has several lanes, a case is repeated, or the arms give different lanes.
+    #[track_caller]
+    pub fn switch<'e, T: Int, V: Values<'e>>(
+        &'e self,
+        selector: Val<'e, T>,
+        cases: &[T],
+        mut arm: impl FnMut(Option<T>) -> V,
+    ) -> V {
+        assert!(selector.lanes() == 1, "a switch needs one lane");
+        let target = |case: &T| (case.lane_bits(), self.untyped(|b| b.new_block()));
+        let targets: Vec<_> = cases.iter().map(target).collect();
+        let distinct: BTreeSet<u64> = targets.iter().map(|target| target.0).collect();
+        assert!(distinct.len() == cases.len(), "a case of the switch is repeated");
+        let [default, join] = self.new_blocks();
+        self.untyped(|b| {
+            b.terminate(Terminator::Switch(selector.value(), targets.clone(), default))
+        });
+        let arms = cases.iter().zip(targets).map(|(&case, (_, block))| (Some(case), block));
+        let arrivals =
+            arms.chain([(None, default)]).map(|(case, at)| self.arm(at, join, || arm(case)));
+        self.merge(join, &arrivals.collect::<Vec<_>>())
     }
 
     fn new_blocks<const N: usize>(&self) -> [Block; N] {

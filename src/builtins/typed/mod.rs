@@ -1,21 +1,22 @@
-//! Writing IR as if it were Rust: typed values, operators and structured control flow.
-//!
-//! A [`Val`] stands for an IR value. Its lane type is a Rust type parameter, and its number of
-//! lanes is known only while building, so one body serves `float` and `float8`. An operand with
-//! one lane, or a Rust number, is copied to as many lanes as the other operands have.
+//! The typed builder. The library is written with it, and [`crate::typed`] makes it public.
 
 mod control;
 mod emitter;
 mod lane;
+mod library;
 mod memory;
 mod operators;
+mod signature;
+mod simd;
 mod value;
+mod work_item;
 
 pub use control::Values;
 pub use emitter::Emitter;
 pub use lane::{Bitwise, Float, Int, Lane, Number};
-pub use memory::Ptr;
+pub use memory::{Ptr, Var};
 pub use operators::Operand;
+pub use signature::{Output, Parameter, Parameters, function, kernel};
 pub use value::Val;
 
 /// Lanes of truth values.
