@@ -4,3 +4,5 @@ pub(crate) mod loops;
 pub(crate) mod properties;
 
 pub use loops::{Loop, LoopId, Loops, Structure};
+pub(crate) mod private_arrays;
+pub(crate) mod uniformity;

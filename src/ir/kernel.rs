@@ -30,12 +30,21 @@ pub struct Kernel {
     pub group_bytes: u64,
     /// The scratch bytes that each work-item needs, at [`Op::ItemMemory`](super::Op::ItemMemory).
     pub item_bytes: u64,
+    /// What passes have to tell the kernel's author about its speed. IR text leaves them out.
+    pub remarks: Vec<String>,
 }
 
 impl Kernel {
     /// A kernel whose function runs one work-item.
     pub fn new(info: KernelInfo, function: FuncId) -> Self {
-        Self { info, function, form: KernelForm::PerItem, group_bytes: 0, item_bytes: 0 }
+        Self {
+            info,
+            function,
+            form: KernelForm::PerItem,
+            group_bytes: 0,
+            item_bytes: 0,
+            remarks: Vec::new(),
+        }
     }
 }
 

@@ -14,6 +14,16 @@ pub enum LocalSize {
     Exactly([u32; 3]),
 }
 
+impl LocalSize {
+    /// The size in one dimension, if it is known.
+    pub(crate) fn exactly(self, dimension: usize) -> Option<u32> {
+        match self {
+            Self::Any => None,
+            Self::Exactly(size) => Some(size[dimension]),
+        }
+    }
+}
+
 /// The target, and the choices that the user or the runtime made.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -271,7 +271,7 @@ impl<'a> Printer<'a> {
             }
             _ => return function.value_label(value),
         };
-        if ty == implied { text } else { format!("{text}:{ty}") }
+        if ty == implied && !ty.is_bool() { text } else { format!("{text}:{ty}") }
     }
 }
 

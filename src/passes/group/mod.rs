@@ -1,6 +1,32 @@
 //! From one work-item to a range of work-groups.
 
-use super::Pass;
+pub(crate) mod expand_queries;
+pub(crate) mod item_loops;
+pub(crate) mod lower_fences;
+pub(crate) mod lower_local_atomics;
+pub(crate) mod move_large_slots;
+pub(crate) mod split_barriers;
+pub(crate) mod vectorise;
+pub(crate) mod wrap_entry;
 
-pub(crate) const PREPARE: &[Pass] = &[];
-pub(crate) const PASSES: &[Pass] = &[];
+mod spread_slots;
+#[cfg(test)]
+mod tests;
+
+use super::Pass;
+use super::scalar::{promote, remove_dead_code, simplify_cfg};
+
+pub(crate) const PREPARE: &[Pass] = &[expand_queries::PASS];
+
+pub(crate) const PASSES: &[Pass] = &[
+    lower_fences::PASS,
+    split_barriers::PASS,
+    vectorise::PASS,
+    item_loops::PASS,
+    lower_local_atomics::PASS,
+    promote::PASS,
+    move_large_slots::PASS,
+    wrap_entry::PASS,
+    simplify_cfg::PASS,
+    remove_dead_code::PASS,
+];

@@ -1,0 +1,185 @@
+//! Replaces each `for_each_item` with loops over the work-items, and inlines the region.
+//!
+//! ```text
+//! for_each_item @r.x8(...)    =>    for z, for y:
+//!                                     x = 0
+//!                                     while x + 8 <= size: @r.x8(x, y, z, ...); x += 8
+//!                                     while x + 1 <= size: @r(x, y, z, ...); x += 1
+//! ```
+//!
+//! With a known local size, only the loops that have work are written.
+
+use super::expand_queries::ask;
+use super::move_large_slots::{STACK_BUDGET, used_slots};
+use crate::analysis::properties::Properties;
+use crate::error::Result;
+use crate::ir::{
+    Builder, Flags, FuncId, Function, IdMap, Inlining, IntCond, Module, Op, Operands, Query,
+    Rewrite, Type, Value,
+};
+use crate::passes::scalar::inline::inline_call;
+use crate::passes::{Context, LocalSize, Pass};
+
+pub(crate) const PASS: Pass =
+    Pass::whole_module("item-loops", "Wrap each region in loops over its work-items", run)
+        .requires(Properties::NO_BARRIERS)
+        .establishes(Properties::ITEM_LOOPS)
+        .breaks(Properties::SHAPE);
+
+/// A region up to this size is inlined however many calls there are.
+const SMALL_REGION: usize = 60;
+
+fn run(module: &mut Module, context: &Context) -> Result<()> {
+    for id in module.kernels.iter().map(|kernel| kernel.function).collect::<Vec<_>>() {
+        module.edit(id, |driver, module| {
+            let regions = write_loops(driver, module, context.local_size);
+            // Inlining a packet's code uncovers its calls of the scalar region.
+            (0..2).for_each(|_| inline_regions(driver, module, &regions));
+            let mut is_called = IdMap::default();
+            driver
+                .insts()
+                .filter_map(|value| driver.op(value).callee())
+                .for_each(|callee| is_called[callee] = true);
+            for region in regions {
+                module[region].narrower = None;
+                if !is_called[region] {
+                    module.remove_function(region);
+                }
+            }
+        });
+    }
+    Ok(())
+}
+
+/// Writes loops of calls, and returns the regions with all their variants.
+fn write_loops(driver: &mut Function, module: &Module, size: LocalSize) -> Vec<FuncId> {
+    let mut regions = Vec::new();
+    driver.rewrite(|b, value| match b.function.op(value) {
+        Op::ForEachItem(widest) => {
+            let most = Type::MAX_LANES;
+            let variants: Vec<_> =
+                std::iter::successors(Some(widest), |&id| module[id].narrower).take(most).collect();
+            let captured = b.function[value].args.clone();
+            each_index(b, 2, size, |b, z| {
+                each_index(b, 1, size, |b, y| {
+                    along_row(b, module, &variants, size, &[&[y, z], &captured[..]].concat())
+                });
+            });
+            regions.extend(variants);
+            Rewrite::Remove
+        }
+        Op::Call(callee)
+            if module
+                .function(callee)
+                .is_some_and(|callee| callee.inlining == Inlining::Always) =>
+        {
+            regions.push(callee);
+            Rewrite::Keep
+        }
+        _ => Rewrite::Keep,
+    });
+    regions.sort_unstable();
+    regions.dedup();
+    regions
+}
+
+fn extent(b: &mut Builder<'_>, dimension: usize, size: LocalSize) -> Value {
+    match size.exactly(dimension) {
+        Some(extent) => b.constant(Type::I32, extent.into()),
+        None => {
+            let extent = ask(b, Query::LocalSize, dimension, size);
+            b.resize_unsigned(extent, Type::I32)
+        }
+    }
+}
+
+/// Runs `body` from `start` in steps, at least once, until it gets to `end`.
+fn step_through(
+    b: &mut Builder<'_>,
+    [start, end]: [Value; 2],
+    step: u64,
+    body: impl FnOnce(&mut Builder<'_>, Value),
+) {
+    if b.function
+        .as_const(start)
+        .zip(b.function.as_const(end))
+        .is_some_and(|(start, end)| start + step == end)
+    {
+        return body(b, start);
+    }
+    b.repeat(&[start], |b, index| {
+        body(b, index[0]);
+        let step = b.constant(Type::I32, step);
+        let next = b.flagged(Op::Add, Type::I32, &[index[0], step], Flags::NSW | Flags::NUW);
+        (Operands::from_slice(&[next]), b.icmp(IntCond::Ult, next, end))
+    });
+}
+
+fn each_index(
+    b: &mut Builder<'_>,
+    dimension: usize,
+    size: LocalSize,
+    body: impl FnOnce(&mut Builder<'_>, Value),
+) {
+    let range = [b.constant(Type::I32, 0), extent(b, dimension, size)];
+    step_through(b, range, 1, body);
+}
+
+fn along_row(
+    b: &mut Builder<'_>,
+    module: &Module,
+    variants: &[FuncId],
+    size: LocalSize,
+    rest: &[Value],
+) {
+    let (mut start, length) = (b.constant(Type::I32, 0), extent(b, 0, size));
+    for &variant in variants {
+        let width = u64::from(module[variant].width);
+        let call = |b: &mut Builder<'_>, x| {
+            _ = b.inst(Op::Call(variant), Type::VOID, &[&[x], rest].concat())
+        };
+        let end = match size.exactly(0) {
+            Some(length) => b.constant(Type::I32, u64::from(length) / width * width),
+            None => b.binary_imm(Op::And, length, width.wrapping_neg()),
+        };
+        if size == LocalSize::Any {
+            let has_work = b.icmp(IntCond::Ult, start, end);
+            b.when(has_work, |b| step_through(b, [start, end], width, call));
+        } else if start != end {
+            step_through(b, [start, end], width, call);
+        }
+        start = end;
+    }
+}
+
+/// Inlines the regions, but for a long scalar one that several rare paths share.
+fn inline_regions(driver: &mut Function, module: &Module, regions: &[FuncId]) {
+    let mut calls: IdMap<FuncId, usize> = IdMap::default();
+    let callees = |function: &Function| {
+        function.insts().filter_map(|value| function.op(value).callee()).collect::<Vec<_>>()
+    };
+    let direct: Vec<_> = callees(driver)
+        .into_iter()
+        .filter(|callee| regions.binary_search(callee).is_ok())
+        .collect();
+    if direct.is_empty() {
+        return;
+    }
+    for &region in &direct {
+        calls[region] += 1;
+        callees(&module[region]).into_iter().for_each(|callee| calls[callee] += 1);
+    }
+    driver.rewrite(|b, value| {
+        let Op::Call(id) = b.function.op(value) else { return Rewrite::Keep };
+        let callee = &module[id];
+        let needs_scratch =
+            || used_slots(callee).iter().map(|&slot| callee[slot].size).sum::<u64>() > STACK_BUDGET;
+        if regions.binary_search(&id).is_err()
+            || !(calls[id] == 1 || callee.size() <= SMALL_REGION || needs_scratch())
+        {
+            return Rewrite::Keep;
+        }
+        let args = b.function[value].args.clone();
+        inline_call(b, callee, &args).map_or(Rewrite::Remove, Rewrite::Replace)
+    });
+}

@@ -1,0 +1,119 @@
+//! Splits a kernel at its barriers into regions, and a driver that runs each for all work-items.
+//!
+//! A barrier says that every item finishes the code before it before any starts the code after
+//! it. So the driver runs one region for the whole group, and then the next:
+//!
+//! ```text
+//! function @k(%out) {                      function @k(%out) {
+//!   %x = load ...                            for_each_item @k.region0(...)  ; saves %x
+//!   barrier.work_group              =>       for_each_item @k.region1(...)  ; reloads %x
+//!   store ..., %x                          }
+//! }
+//! ```
+//!
+//! - [`cuts`] chooses where regions start, so that no code is in two of them.
+//! - [`crossing`] decides how each value gets from one region to the next.
+//! - [`region`] makes a function of each region.
+//! - [`driver`] calls them. If it is not certain that all items take the same way from region to
+//!   region, each item records where it is, and the driver always runs the earliest such place.
+
+mod crossing;
+mod cuts;
+mod driver;
+mod item_memory;
+mod region;
+
+use super::expand_queries::expand_queries;
+use crate::analysis::loops::Structure;
+use crate::analysis::properties::Properties;
+use crate::analysis::uniformity::{Among, Uniformity};
+use crate::error::Result;
+use crate::ir::{Function, KernelForm, Module};
+use crate::passes::{Context, LocalSize, Pass};
+use crossing::Crossings;
+use cuts::Regions;
+use item_memory::ItemMemory;
+
+pub(crate) const PASS: Pass = Pass::whole_module(
+    "split-barriers",
+    "Split kernels at barriers into regions that run for a whole group",
+    run,
+)
+.requires(Properties::SELF_CONTAINED_KERNELS.union(Properties::NO_COLLECTIVES))
+.requires(Properties::REDUCIBLE.union(Properties::SHAPE))
+.establishes(Properties::NO_BARRIERS)
+.breaks(Properties::SHAPE);
+
+fn run(module: &mut Module, context: &Context) -> Result<()> {
+    for position in 0..module.kernels.len() {
+        if module.kernels[position].form == KernelForm::PerItem {
+            module.edit(module.kernels[position].function, |kernel, module| {
+                split(kernel, module, position, context.local_size)
+            })?;
+        }
+    }
+    Ok(())
+}
+
+/// Everything decided about a kernel before its regions are written.
+struct Plan<'k> {
+    kernel: &'k Function,
+    regions: Regions,
+    crossings: Crossings,
+    /// The offset of the array that says where each item is, if items may be in different regions.
+    places: Option<u64>,
+    size: LocalSize,
+}
+
+fn split(
+    kernel: &mut Function,
+    module: &mut Module,
+    position: usize,
+    size: LocalSize,
+) -> Result<()> {
+    expand_queries(kernel, size);
+    let has_barriers = cuts::start_blocks_at_barriers(kernel);
+    let structure = Structure::new(kernel);
+    let uniformity =
+        has_barriers.then(|| Uniformity::new(module, kernel, &structure, Among::Group)).flatten();
+    let mut regions = Regions::new(kernel, &structure, uniformity.as_ref());
+
+    let mut memory = ItemMemory::default();
+    if has_barriers {
+        memory.move_lasting_slots(kernel, &structure, &mut regions, size)?;
+    }
+    let crossings = Crossings::new(kernel, &regions, uniformity.as_ref(), &mut memory)?;
+    let places = (!regions.in_step).then(|| memory.reserve(4, 4)).transpose()?;
+    let plan = Plan { kernel, regions, crossings, places, size };
+
+    let driver = driver::build(&plan, module);
+    let entry = &mut module.kernels[position];
+    (entry.form, entry.item_bytes) = (KernelForm::PerGroup, memory.bytes_per_item());
+    entry.remarks.extend(plan.remarks());
+    *kernel = driver;
+    Ok(())
+}
+
+impl Plan<'_> {
+    fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        if !self.regions.in_step {
+            remarks.push(
+                "a barrier is under a condition that may differ between work-items, so each item's place is \
+                 tracked and regions run under masks; a condition on sizes, group ids and arguments avoids that"
+                    .into(),
+            );
+        }
+        for (index, region) in self.regions.list.iter().enumerate() {
+            let (shared, saved) = self.crossings.count_at(index);
+            if let Some(line) = region.barrier_line(self.kernel) {
+                let place = if line == 0 { String::new() } else { format!(" at line {line}") };
+                remarks.push(format!(
+                    "across the barrier{place} before region {index}: {saved} values are saved per work-item, \
+                     and {shared} once for the group"
+                ));
+            }
+        }
+        remarks
+    }
+}

@@ -1,0 +1,283 @@
+use super::*;
+use crate::passes::{Context, LocalSize, shape};
+use crate::testing::{assert_snapshot, check_pass, check_passes, context, run_passes};
+
+/// A kernel with `%id` as its local id, and `%here` and `%there` as its places in two buffers.
+fn kernel(declarations: &str, body: &str) -> String {
+    format!(
+        "{declarations}
+        kernel \"k\" @k
+        function @k(%in: ptr.global, %out: ptr.global, %n: i32) {{
+        start:
+          %long_id: i64 = query.local_id.0
+          %id: i32 = trunc %long_id
+          %global_id: i64 = query.global_id.0
+          %offset: i64 = shl %global_id, 2
+          %here: ptr.global = ptr_add %in, %offset
+          %there: ptr.global = ptr_add %out, %offset
+          {body}
+        }}"
+    )
+}
+
+fn sized(row: u32, width: u8) -> Context {
+    Context { width: Some(width), local_size: LocalSize::Exactly([row, 1, 1]), ..context() }
+}
+
+/// Shapes a kernel, runs these passes, and snapshots the result under the last one's name.
+/// The interpreter also checks the whole stage for any local size, at each width.
+#[track_caller]
+fn check(passes: &[Pass], context: &Context, case: &str, text: &str) {
+    let tidy = [expand_queries::PASS, remove_dead_code::PASS];
+    let module = run_passes(&[&tidy, shape::PASSES, passes].concat(), context, text);
+    let name = format!("{}__{case}", passes[passes.len() - 1].name);
+    assert_snapshot(&name, &module.to_string());
+    for width in [1, 4, 16] {
+        let any_size = Context { width: Some(width), ..crate::testing::context() };
+        run_passes(&[shape::PASSES, PASSES].concat(), &any_size, text);
+    }
+}
+
+#[track_caller]
+fn check_split(case: &str, declarations: &str, body: &str) {
+    check(&[split_barriers::PASS], &sized(8, 4), case, &kernel(declarations, body));
+}
+
+#[track_caller]
+fn check_vectorised(case: &str, body: &str) {
+    check(&[split_barriers::PASS, vectorise::PASS], &sized(8, 4), case, &kernel("", body));
+}
+
+#[test]
+fn queries_become_local_ids_and_constants() {
+    let text = kernel(
+        "",
+        "%size: i64 = query.sub_group_size.0
+         %narrow: i32 = trunc %size
+         store.4 %there, %narrow
+         return",
+    );
+    check_passes(&[expand_queries::PASS], &sized(12, 1), "known_size", &text);
+    check_pass(expand_queries::PASS, "any_size", &text);
+}
+
+#[test]
+fn only_a_device_fence_stays() {
+    let body = "fence.work_group.seq_cst\nfence.device.relaxed\nfence.device.acq_rel\nreturn";
+    check_pass(lower_fences::PASS, "scopes", &kernel("", body));
+}
+
+const TILE: &str = "variable @tile local size 256 align 4";
+
+#[test]
+fn values_cross_a_barrier_in_three_ways() {
+    check_split(
+        "recomputed_shared_and_saved",
+        "",
+        "%own: i32 = load.4 %here
+         %common: i32 = load.4 %in
+         barrier.work_group
+         %sum: i32 = add %own, %common
+         store.4 %there, %sum
+         return",
+    );
+}
+
+#[test]
+fn a_loop_with_barriers_updates_its_array_in_place() {
+    check_split(
+        "loop",
+        TILE,
+        "%first: i32 = load.4 %here
+         %within: i64 = shl %long_id, 2
+         %mine: ptr.local = ptr_add @tile, %within
+         jump again
+        again:
+         %round: i32 = phi start: 0, again: %next
+         %total: i32 = phi start: %first, again: %sum
+         store.4 %mine, %total
+         barrier.work_group
+         %leader: i32 = load.4 @tile
+         %sum: i32 = add %total, %leader
+         barrier.work_group
+         %next: i32 = add %round, 1
+         %more: bool = icmp.slt %next, %n
+         branch %more, again, done
+        done:
+         store.4 %there, %sum
+         return",
+    );
+}
+
+#[test]
+fn items_that_return_early_stay_out() {
+    check_split(
+        "early_return",
+        TILE,
+        "%leaves: bool = icmp.ugt %id, 2:i32
+         branch %leaves, done, stay
+        stay:
+         %within: i64 = shl %long_id, 2
+         %mine: ptr.local = ptr_add @tile, %within
+         %own: i32 = load.4 %here
+         store.4 %mine, %own
+         barrier.work_group
+         %leader: i32 = load.4 @tile
+         store.4 %there, %leader
+         jump done
+        done:
+         return",
+    );
+}
+
+const PRIVATE_ARRAY: &str = "slot $0 size 8 align 4
+    %second: ptr.private = ptr_add $0, 4:i64
+    store.4 $0, %n
+    store.4 %second, %id
+    BETWEEN
+    %choice: i32 = and %n, 4
+    %wide: i64 = zext %choice
+    %chosen: ptr.private = ptr_add $0, %wide
+    %read: i32 = load.4 %chosen
+    store.4 %there, %read
+    return";
+
+#[test]
+fn a_private_array_is_interleaved() {
+    check_split("private_array", "", &PRIVATE_ARRAY.replace("BETWEEN", "barrier.work_group"));
+    check_vectorised("private_array", &PRIVATE_ARRAY.replace("BETWEEN", ""));
+}
+
+#[test]
+fn a_bounds_check_stays_a_branch() {
+    check_vectorised(
+        "coherent_branch",
+        "%index: i32 = trunc %global_id
+         %inside: bool = icmp.slt %index, %n
+         branch %inside, work, done
+        work:
+         %x: f32 = load.4 %here
+         %y: f32 = fmul %x, %x
+         store.4 %there, %y
+         jump done
+        done:
+         return",
+    );
+}
+
+#[test]
+fn a_divergent_branch_becomes_a_mask() {
+    check_vectorised(
+        "divergent_branch",
+        "%x: i32 = load.4 %here
+         %odd: i32 = and %x, 1
+         %is_odd: bool = icmp.ne %odd, 0:i32
+         branch %is_odd, work, done
+        work:
+         %wide: i64 = zext %x
+         %scaled: i64 = shl %wide, 2
+         %at: ptr.global = ptr_add %in, %scaled
+         %found: i32 = load.4 %at
+         jump done
+        done:
+         %result: i32 = phi start: %n, work: %found
+         store.4 %there, %result
+         return",
+    );
+}
+
+#[test]
+fn a_divergent_loop_keeps_its_counter_uniform() {
+    check_vectorised(
+        "divergent_loop",
+        "%x: i32 = load.4 %here
+         jump again
+        again:
+         %steps: i32 = phi start: 0, again: %next
+         %left: i32 = phi start: %x, again: %half
+         %half: i32 = lshr %left, 1
+         %next: i32 = add %steps, 1
+         %more: bool = icmp.ne %half, 0:i32
+         branch %more, again, done
+        done:
+         store.4 %there, %next
+         return",
+    );
+}
+
+#[test]
+fn a_clamped_index_is_checked_and_loaded_as_a_vector() {
+    check_vectorised(
+        "clamped_index",
+        "%index: i32 = umin %id, %n
+         %wide: i64 = zext %index
+         %scaled: i64 = shl %wide, 2
+         %at: ptr.global = ptr_add %in, %scaled
+         %x: f32 = load.4 %at
+         store.4 %there, %x
+         return",
+    );
+}
+
+#[test]
+fn source_vectors_are_transposed() {
+    check_vectorised(
+        "source_vectors",
+        "%scaled: i64 = shl %global_id, 3
+         %at: ptr.global = ptr_add %in, %scaled
+         %pair: f32x2 = load.8 %at
+         %squares: f32x2 = fmul %pair, %pair
+         %to: ptr.global = ptr_add %out, %scaled
+         store.8 %to, %squares
+         return",
+    );
+}
+
+#[test]
+fn atomics_on_one_address_are_combined() {
+    check_vectorised(
+        "atomics",
+        "%x: i32 = load.4 %here
+         %unused: i32 = atomic.smax.relaxed %out, %x
+         %counter: ptr.global = ptr_add %out, 4:i64
+         %ticket: i32 = atomic.add.relaxed %counter, 1
+         store.4 %here, %ticket
+         return",
+    );
+}
+
+const COPY: &str = "%x: i32 = load.4 %here\nstore.4 %there, %x\nreturn";
+const TO_LOOPS: [Pass; 3] = [split_barriers::PASS, vectorise::PASS, item_loops::PASS];
+
+#[test]
+fn a_row_ends_in_narrower_packets() {
+    check(&TO_LOOPS, &sized(22, 8), "uneven_row", &kernel("", COPY));
+    let any_size = Context { width: Some(4), ..context() };
+    check(&TO_LOOPS, &any_size, "any_size", &kernel("", COPY));
+}
+
+#[track_caller]
+fn check_after_loops(pass: Pass, case: &str, text: &str) {
+    check(&[&TO_LOOPS[..], &[simplify_cfg::PASS, pass]].concat(), &sized(2, 1), case, text);
+}
+
+#[test]
+fn a_local_atomic_becomes_plain() {
+    let body = "store.4 @tile, 0:i32
+        barrier.work_group
+        %old: i32 = atomic.add.seq_cst @tile, %id
+        %total: i32 = atomic.add.seq_cst %out, %old
+        return";
+    check_after_loops(lower_local_atomics::PASS, "add", &kernel(TILE, body));
+}
+
+#[test]
+fn a_large_array_leaves_the_stack() {
+    let body = PRIVATE_ARRAY.replace("BETWEEN", "").replace("size 8", "size 100000");
+    check_after_loops(move_large_slots::PASS, "array", &kernel("", &body));
+}
+
+#[test]
+fn the_entry_loops_over_groups() {
+    check_after_loops(wrap_entry::PASS, "copy", &kernel("", COPY));
+}

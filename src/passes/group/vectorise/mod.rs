@@ -1,0 +1,243 @@
+//! Adds to each region variants that run a *packet* of neighbouring work-items in vectors.
+//!
+//! ```text
+//! function @r(%x, ...) {              function @r.x8(%x, ...) width 8 narrower @r {
+//!   %at = ptr_add %in, (%x * 4)         %at = ptr_add %in, (%x * 4)
+//!   %a: f32 = load %at          =>      %a: f32x8 = load %at
+//!   %b: f32 = fmul %a, %scale           %b: f32x8 = fmul %a, (splat %scale)
+//! }                                   }
+//! ```
+//!
+//! It works on a copy of the region: [`scalarise`] splits the source's own vectors, [`cost`]
+//! chooses a width, [`linearise`] turns divergent branches into masks, and [`widen`] writes the
+//! vector code. The region itself stays, for the items at the end of a row.
+
+mod cost;
+mod linearise;
+mod remarks;
+mod scalarise;
+mod widen;
+
+use super::move_large_slots::used_slots;
+use super::spread_slots::{Spreader, copy_size, prologue};
+use crate::analysis::loops::Structure;
+use crate::analysis::private_arrays::slot_uses;
+use crate::analysis::properties::Properties;
+use crate::analysis::uniformity::{Agreement, Among, Uniformity};
+use crate::error::Result;
+use crate::ir::{Block, Cfg, FuncId, Function, IdMap, Module, Op, Query, Terminator, Value};
+use crate::passes::scalar::{promote, remove_dead_code};
+use crate::passes::shape::{close_loops, simple_loops, single_exit};
+use crate::passes::{Context, Pass};
+use cost::Model;
+
+pub(crate) const PASS: Pass =
+    Pass::whole_module("vectorise", "Run neighbouring work-items of a region in vectors", run)
+        .requires(Properties::NO_BARRIERS.union(Properties::NO_BUILTINS))
+        .requires(Properties::REDUCIBLE.union(Properties::NO_SWITCHES))
+        .breaks(Properties::SHAPE);
+
+/// Past this many instructions, a second copy of a region costs more to compile than it saves.
+const LARGEST_REGION: usize = 12_000;
+
+/// The most private memory that is multiplied by the width.
+const MOST_PRIVATE_BYTES: u64 = 64 << 10;
+
+const NARROWEST: usize = 4;
+
+fn run(module: &mut Module, context: &Context) -> Result<()> {
+    for position in 0..module.kernels.len() {
+        let driver = module.kernels[position].function;
+        for call in module[driver].insts().collect::<Vec<_>>() {
+            let Op::ForEachItem(region) = module[driver].op(call) else { continue };
+            let mut notes = Vec::new();
+            let summary = match vectorise(module, region, position, context, &mut notes) {
+                Ok(widest) => {
+                    module[driver][call].op = Op::ForEachItem(widest);
+                    format!("{} work-items at a time", module[widest].width)
+                }
+                Err(reason) => format!("one work-item at a time, as {reason}"),
+            };
+            let name = module[region]
+                .name
+                .rsplit('.')
+                .next()
+                .unwrap_or_default()
+                .replace("region", "region ");
+            module.kernels[position]
+                .remarks
+                .extend(std::iter::once(format!("{name}: {summary}")).chain(notes));
+        }
+    }
+    Ok(())
+}
+
+/// Why a region stays scalar, to follow "as".
+type Refusal = &'static str;
+
+/// A region whose only branches are those that a packet agrees on.
+struct Linearised {
+    function: Function,
+    /// Its blocks, definitions before uses.
+    order: Vec<Block>,
+    shapes: Uniformity,
+    uses: IdMap<Value, u32>,
+    /// The address that masks are stored to.
+    marker: Option<Value>,
+}
+
+/// Adds a region's variants, and returns the widest.
+fn vectorise(
+    module: &mut Module,
+    region: FuncId,
+    kernel: usize,
+    context: &Context,
+    notes: &mut Vec<String>,
+) -> Result<FuncId, Refusal> {
+    let required = module.kernels[kernel].info.required_local_size.map(|size| size[0]);
+    let row = context.local_size.exactly(0).or(required).map(|row| row as usize);
+    check_size(&module[region], row, context)?;
+
+    let mut function = module[region].clone();
+    let scalar_work = cost::scalar_work(&function, &Structure::new(&function));
+    let structure = prepare(&mut function);
+    let among = Among::Packet { long_rows: row.is_some_and(|row| row >= 64) };
+    let uniformity = Uniformity::new(module, &function, &structure, among)
+        .ok_or("its branches nest too deeply")?;
+    let model =
+        Model { module, function: &function, structure: &structure, uniformity: &uniformity };
+    notes.extend(remarks::obstacles(&model));
+    if may_wait_for_another_item(&model) {
+        return Err("it loops on an atomic, and may be waiting for another work-item");
+    }
+    let width = match context.width {
+        Some(width) => width.into(),
+        None if model.vectors_pay(scalar_work) => model.best_width(&context.target),
+        None => return Err("vectors would be slower"),
+    };
+
+    let linearised = finish(module, function, &structure, &uniformity)?;
+    let mut widest = region;
+    for width in cascade(width, row, context.width.is_some()).into_iter().rev() {
+        let mut variant = widen::widen(&linearised, width, region, context.small_launch);
+        remove_dead_code::run(&mut variant);
+        variant.narrower = Some(widest);
+        widest = module.add_function(variant);
+    }
+    Ok(widest)
+}
+
+fn check_size(region: &Function, row: Option<usize>, context: &Context) -> Result<(), Refusal> {
+    let private_bytes =
+        used_slots(region).iter().fold(0u64, |sum, &slot| sum.saturating_add(region[slot].size));
+    if context.width == Some(1) || region.width != 1 {
+        Err("that was asked for")
+    } else if row.is_some_and(|row| row < NARROWEST) {
+        Err("groups are fewer than 4 work-items wide in x")
+    } else if region.size() > LARGEST_REGION && context.width.is_none() {
+        Err("it is too long to compile twice")
+    } else if private_bytes > MOST_PRIVATE_BYTES {
+        Err("it has more than 64 KiB of private arrays")
+    } else {
+        Ok(())
+    }
+}
+
+/// Brings a copy of a region to the form that the analysis needs.
+fn prepare(function: &mut Function) -> Structure {
+    promote::run(function);
+    scalarise::scalarise(function);
+    remove_dead_code::run(function);
+    give_each_lane_its_slots(function);
+    single_exit::run(function);
+    let mut structure = Structure::new(function);
+    if simple_loops::simplify(function, &structure) {
+        structure = Structure::new(function);
+    }
+    close_loops::close(function, &structure);
+    structure
+}
+
+/// The width is not chosen yet, so two queries stand for it and for the lane.
+fn give_each_lane_its_slots(function: &mut Function) {
+    let slots = used_slots(function);
+    if slots.is_empty() {
+        return;
+    }
+    let uses = slot_uses(function, Cfg::new(function).order());
+    let mut b = prologue(function);
+    let (lane, width) = (b.query(Query::LocalId, 0), b.query(Query::LocalSize, 0));
+    let mut spreader = Spreader::default();
+    for slot in slots {
+        let shared = b.function.add_slot(copy_size(b.function, slot), b.function[slot].align);
+        let base = b.function.slot_addr(shared);
+        spreader.spread(&mut b, slot, &uses[slot], [base, lane, width]);
+    }
+    spreader.finish(function);
+}
+
+/// Lanes move in step, so one that spins on a lock would keep its holder from releasing it.
+fn may_wait_for_another_item(Model { module, function, structure, .. }: &Model<'_>) -> bool {
+    let is_atomic = |op| matches!(op, Op::Atomic(..));
+    let callees: Vec<FuncId> =
+        function.insts().filter_map(|value| function.op(value).callee()).collect();
+    if !callees.is_empty() {
+        let reached = module.reachable_functions(callees);
+        if module.functions().any(|(id, callee)| reached[id] && callee.contains(is_atomic)) {
+            return true;
+        }
+    }
+    if structure.loops.is_empty() || !function.contains(is_atomic) {
+        return false;
+    }
+    let uses = function.use_counts();
+    let mut looping = function.blocks().filter(|&block| structure.loops.of(block).is_some());
+    looping.any(|block| {
+        function[block].insts.iter().any(|&value| is_atomic(function.op(value)) && uses[value] > 0)
+    })
+}
+
+/// Linearises a region, and finds the shapes of the values in the result.
+fn finish(
+    module: &Module,
+    mut function: Function,
+    structure: &Structure,
+    uniformity: &Uniformity,
+) -> Result<Linearised, Refusal> {
+    const TOO_TANGLED: Refusal = "too many values go round its loops";
+    let marker = linearise::linearise(&mut function, structure, uniformity);
+    let (shapes, order) = if marker.is_some() {
+        let structure = Structure::new(&function);
+        let shapes = Uniformity::new(module, &function, &structure, Among::LinearisedPacket)
+            .ok_or(TOO_TANGLED)?;
+        (shapes, structure.loops.order().to_vec())
+    } else {
+        (uniformity.clone(), structure.loops.order().to_vec())
+    };
+    let agrees = |&block: &Block| match function[block].terminator {
+        Terminator::Branch(cond, ..) if uniformity.agreement(block) == Agreement::Coherent => {
+            shapes.shape(cond).stride() == Some(0)
+        }
+        Terminator::Branch(cond, ..) => shapes.shape(cond).is_uniform(),
+        _ => true,
+    };
+    if !order.iter().all(agrees) {
+        return Err(TOO_TANGLED);
+    }
+    Ok(Linearised { uses: function.use_counts(), function, order, shapes, marker })
+}
+
+/// The widths to make, widest first, for rows of a known or unknown length.
+fn cascade(width: usize, row: Option<usize>, is_forced: bool) -> Vec<usize> {
+    let Some(row) = row else {
+        return if width > 8 { vec![width, 8] } else { vec![width] };
+    };
+    let fitting = width.min(1 << row.ilog2());
+    // One width that divides the row is less code than two, and no slower.
+    let width = if !is_forced && row % fitting != 0 && row % (fitting / 2).max(NARROWEST) == 0 {
+        fitting / 2
+    } else {
+        fitting
+    };
+    if row % width >= NARROWEST { vec![width, NARROWEST] } else { vec![width] }
+}

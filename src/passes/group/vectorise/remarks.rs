@@ -1,0 +1,61 @@
+//! Tells a kernel's author what the vectoriser did with a region, and what to change.
+
+use std::collections::BTreeMap;
+
+use super::cost::{Access, Model};
+use crate::analysis::uniformity::Agreement;
+use crate::ir::Op;
+
+/// What is slow in packets, with its source lines where they are known.
+pub(super) fn obstacles(model: &Model<'_>) -> Vec<String> {
+    let Model { function, structure, uniformity, .. } = model;
+    let mut found: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
+    for block in function.blocks().filter(|&block| !function[block].cold) {
+        for &value in function[block].insts.iter().filter(|&&value| !function.op(value).is_pure()) {
+            let what = match (model.access(value), function.op(value)) {
+                (Access::Strided, _) => {
+                    "loads or stores go lane by lane, as neighbours in x are a stride apart; separate arrays per field avoid that"
+                }
+                (Access::Scattered, _) => {
+                    "loads or stores go lane by lane, as the address is not consecutive in get_global_id(0)"
+                }
+                (Access::InTurn, Op::Atomic(..)) => {
+                    "atomics go lane by lane, as each work-item has its own address"
+                }
+                (Access::InTurn, _) => "calls or block copies go lane by lane",
+                _ => continue,
+            };
+            found.entry(what).or_default().push(function[value].loc.line);
+        }
+        if uniformity.agreement(block) == Agreement::Divergent {
+            let leaves_loop = |id| {
+                function[block]
+                    .terminator
+                    .successors()
+                    .iter()
+                    .any(|&to| !structure.loops.contains(id, to))
+            };
+            let what = if structure.loops.of(block).is_some_and(leaves_loop) {
+                "loop exits differ between work-items, so each packet runs as long as its slowest item"
+            } else {
+                "branches differ between work-items, so both sides may run, under masks"
+            };
+            found
+                .entry(what)
+                .or_default()
+                .push(function[function[block].terminator.operands()[0]].loc.line);
+        }
+    }
+    found.into_iter().map(|(what, lines)| describe(what, lines)).collect()
+}
+
+fn describe(what: &str, mut lines: Vec<u32>) -> String {
+    let count = lines.len();
+    lines.retain(|&line| line != 0);
+    lines.sort_unstable();
+    lines.dedup();
+    let lines: Vec<String> = lines.iter().take(8).map(u32::to_string).collect();
+    let place =
+        if lines.is_empty() { String::new() } else { format!(", at line {}", lines.join(", ")) };
+    format!("  {what} ({count}{place})")
+}

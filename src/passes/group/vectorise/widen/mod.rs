@@ -1,0 +1,317 @@
+//! Writes the function that runs a packet: one lane per work-item of a linearised region.
+//!
+//! A value has up to two forms. One whose shape is linear has its *first* lane as a scalar, with
+//! the checks that its stride depends on. One that may vary has a *vector*. Both are always
+//! written, and dead-code removal drops the form that nothing uses.
+
+mod atomics;
+mod checks;
+mod lanes;
+mod memory;
+
+use rustc_hash::FxHashMap;
+
+use super::Linearised;
+use crate::analysis::uniformity::{Assumes, Shape};
+use crate::ir::{
+    Block, Builder, Flags, FuncId, Function, IdMap, Inst, IntCond, Op, Operands, Query, SlotId,
+    Terminator, Type, Value,
+};
+
+/// What stands for one value of the region.
+#[derive(Clone, Copy, Debug, Default)]
+struct Forms {
+    first: Option<Value>,
+    vector: Option<Value>,
+    /// The checks of [`Assumes::NO_WRAP`] and [`Assumes::NO_BORDER`].
+    no_wrap: Option<Value>,
+    no_border: Option<Value>,
+}
+
+/// Widens a region to `width` lanes. `scalar` is what a packet falls back on.
+pub(super) fn widen(
+    region: &Linearised,
+    width: usize,
+    scalar: FuncId,
+    small_launch: bool,
+) -> Function {
+    let source = &region.function;
+    let mut function =
+        Function::new(format!("{}.x{width}", source.name), &source.param_types(), Type::VOID);
+    function.width = width as u8;
+    for slot in &source.slots {
+        function.add_slot(slot.size * width as u64, slot.align.max(16));
+    }
+    let mut starts = IdMap::default();
+    for &block in &region.order {
+        let start = function.add_block();
+        function[start].cold = source[block].cold;
+        starts[block] = Some(start);
+    }
+    let entry = function.entry();
+    let mut widener = Widener {
+        b: Builder::new(&mut function, entry),
+        region,
+        source,
+        width,
+        scalar,
+        small_launch,
+        forms: IdMap::with_capacity(source.value_capacity()),
+        items: FxHashMap::default(),
+        starts,
+        ends: IdMap::default(),
+        mask: None,
+        restart: None,
+        idle: None,
+        stages: lanes::Stages::default(),
+    };
+    region.order.iter().for_each(|&block| widener.block(block));
+    region.order.iter().for_each(|&block| widener.connect_phis(block));
+    function
+}
+
+struct Widener<'a> {
+    b: Builder<'a>,
+    region: &'a Linearised,
+    source: &'a Function,
+    width: usize,
+    scalar: FuncId,
+    small_launch: bool,
+    forms: IdMap<Value, Forms>,
+    /// Each item's own value, for varying values that were vectors in the source.
+    items: FxHashMap<Value, Vec<Value>>,
+    /// The first and last block that each block of the region became.
+    starts: IdMap<Block, Option<Block>>,
+    ends: IdMap<Block, Option<Block>>,
+    /// The active lanes, of which there is at least one. `None` means all.
+    mask: Option<Value>,
+    restart: Option<Block>,
+    /// What the inactive lanes of a gather read.
+    idle: Option<SlotId>,
+    stages: lanes::Stages,
+}
+
+impl Widener<'_> {
+    fn shape(&self, value: Value) -> Shape {
+        self.region.shapes.shape(value)
+    }
+
+    fn wide(&self, ty: Type) -> Type {
+        ty.with_lanes(self.width)
+    }
+
+    fn start(&self, block: Block) -> Block {
+        self.starts[block].expect("every block is reachable")
+    }
+
+    /// The first lane of a linear value.
+    fn first(&mut self, value: Value) -> Value {
+        match self.source.op(value) {
+            Op::Param(position) => self.b.function.params()[position as usize],
+            Op::SlotAddr(slot) => self.b.function.slot_addr(slot),
+            _ => self.forms[value]
+                .first
+                .or_else(|| self.b.function.import(self.source, value))
+                .expect("a linear value has a first lane"),
+        }
+    }
+
+    /// All lanes of a scalar value.
+    fn vector(&mut self, value: Value) -> Value {
+        if let Some(vector) = self.forms[value].vector {
+            return vector;
+        }
+        let first = self.first(value);
+        let repeated = self.b.splat(first, self.width);
+        match self.shape(value).stride() {
+            Some(0) | None => repeated,
+            Some(stride) => {
+                let steps: Vec<u64> =
+                    (0..self.width as i64).map(|lane| lane.wrapping_mul(stride) as u64).collect();
+                let steps = self.b.function.constant_lanes(self.b.ty(repeated).as_int(), &steps);
+                self.advance(repeated, steps)
+            }
+        }
+    }
+
+    /// Adds to an integer or a pointer.
+    fn advance(&mut self, value: Value, step: Value) -> Value {
+        self.b.binary(if self.b.ty(value).is_ptr() { Op::PtrAdd } else { Op::Add }, value, step)
+    }
+
+    fn block(&mut self, block: Block) {
+        let source = self.source;
+        self.b.block = self.start(block);
+        self.mask = None;
+        for phi in &source[block].phis {
+            let (ty, shape) = (source.ty(phi.value), self.shape(phi.value));
+            let wide = self.wide(ty);
+            let mut form = |wanted: bool, ty| wanted.then(|| self.b.phi(ty, &[]));
+            self.forms[phi.value] = Forms {
+                first: form(shape != Shape::Varying, ty),
+                vector: form(!shape.is_exact(), wide),
+                no_wrap: form(shape.assumes().contains(Assumes::NO_WRAP), Type::BOOL),
+                no_border: form(shape.assumes().contains(Assumes::NO_BORDER), Type::BOOL),
+            };
+        }
+        for &value in &source[block].insts {
+            self.b.loc = source[value].loc;
+            self.inst(value);
+        }
+        self.terminator(block);
+        self.ends[block] = Some(self.b.block);
+    }
+
+    fn inst(&mut self, value: Value) {
+        let inst = &self.source[value];
+        match inst.op {
+            Op::Store(_) if Some(inst.args[0]) == self.region.marker => {
+                self.mask = Some(self.vector(inst.args[1]))
+            }
+            // In a region, these two stand for the lane and the width.
+            Op::Query(query, _) => {
+                let answer = if query == Query::LocalId { 0 } else { self.width as u64 };
+                self.forms[value].first = Some(self.b.constant(Type::I64, answer));
+            }
+            Op::Any if self.shape(inst.args[0]).is_uniform() => {
+                self.forms[value].first = Some(self.first(inst.args[0]))
+            }
+            Op::Any => {
+                let mask = self.vector(inst.args[0]);
+                self.forms[value].first = Some(self.b.inst(Op::Any, Type::BOOL, &[mask]));
+            }
+            Op::Load(_) => self.load(value),
+            Op::Store(_) => self.store(value),
+            Op::Atomic(..) => self.atomic(value),
+            op if op.is_pure() => self.compute(value),
+            Op::Fence(..) => _ = self.once(value),
+            _ if self.shape(value).is_uniform() => self.forms[value].first = Some(self.once(value)),
+            _ => {
+                let results = self.lane_by_lane(value);
+                self.define(value, &results);
+            }
+        }
+    }
+
+    /// The instruction with other operands, and with the type that it has or with more lanes.
+    fn copy(&mut self, value: Value, ty: Type, args: Operands) -> Value {
+        let copy = self.b.function.add_inst(Inst { ty, args, ..self.source[value].clone() });
+        self.b.place(copy)
+    }
+
+    /// The instruction for the first lane.
+    fn once(&mut self, value: Value) -> Value {
+        let inst = &self.source[value];
+        let args: Operands = inst.args.iter().map(|&arg| self.first(arg)).collect();
+        match inst.op {
+            Op::Extract(lane) => self.b.extract(args[0], lane.into()),
+            _ => self.copy(value, inst.ty, args),
+        }
+    }
+
+    fn compute(&mut self, value: Value) {
+        let (inst, shape) = (&self.source[value], self.shape(value));
+        if shape != Shape::Varying {
+            self.forms[value].first = Some(self.once(value));
+        }
+        if !shape.assumes().is_empty() {
+            self.write_checks(value);
+        }
+        let vector = match inst.op {
+            _ if shape.is_exact() => return,
+            // Whatever uses a vector of the source asks for it lane by lane.
+            Op::Build => return,
+            Op::Extract(component) => {
+                let lanes: Operands = (0..self.width)
+                    .map(|lane| {
+                        let item = self.lane(inst.args[0], lane);
+                        self.b.extract(item, component.into())
+                    })
+                    .collect();
+                self.b.build(&lanes)
+            }
+            _ => {
+                let operands = inst.args.iter().enumerate().map(|(position, &arg)| {
+                    let picks_whole_vector =
+                        inst.op == Op::Select && position == 0 && self.shape(arg).is_uniform();
+                    if picks_whole_vector { self.first(arg) } else { self.vector(arg) }
+                });
+                let args = operands.collect();
+                let copy = self.copy(value, self.wide(inst.ty), args);
+                // An inactive lane keeps no promise.
+                self.b.function[copy].flags -= Flags::NSW | Flags::NUW;
+                copy
+            }
+        };
+        self.forms[value].vector = Some(vector);
+    }
+
+    /// Records a varying result: one vector, or for a vector of the source one value per item.
+    fn define(&mut self, value: Value, results: &[Value]) {
+        if self.source.ty(value).is_vector() {
+            self.items.insert(value, results.to_vec());
+        } else {
+            self.forms[value].vector = results.first().copied();
+        }
+    }
+
+    fn terminator(&mut self, block: Block) {
+        let mut terminator = self.source[block].terminator.clone();
+        terminator.map_successors(|to| self.start(to));
+        if let Terminator::Branch(cond, ..) = &mut terminator {
+            if let Some(agrees) = self.all_checks(*cond) {
+                let (onward, restart) = (self.b.new_block(), self.restart());
+                self.b.branch(agrees, onward, restart);
+                self.b.block = onward;
+            }
+            *cond = self.first(*cond);
+        }
+        self.b.terminate(terminator);
+    }
+
+    /// The block that runs the packet again, one item at a time.
+    fn restart(&mut self) -> Block {
+        *self.restart.get_or_insert_with(|| {
+            let block = self.b.function.add_block();
+            self.b.function[block].cold = true;
+            let mut args = self.b.function.params().to_vec();
+            let mut b = Builder::new(self.b.function, block);
+            let end = b.binary_imm(Op::Add, args[0], self.width as u64);
+            b.repeat(&[args[0]], |b, x| {
+                args[0] = x[0];
+                b.inst(Op::Call(self.scalar), Type::VOID, &args);
+                let next = b.binary_imm(Op::Add, x[0], 1);
+                (Operands::from_slice(&[next]), b.icmp(IntCond::Ne, next, end))
+            });
+            b.terminate(Terminator::Return(None));
+            block
+        })
+    }
+
+    fn connect_phis(&mut self, block: Block) {
+        let mut position = 0;
+        for phi in &self.source[block].phis {
+            let forms = self.forms[phi.value];
+            let mut count = 0;
+            for &(from, input) in &phi.incoming {
+                self.b.block = self.ends[from].expect("every block is reachable");
+                let (holds, given) = (self.b.constant(Type::BOOL, 1), self.forms[input]);
+                let inputs = [
+                    forms.first.map(|_| self.first(input)),
+                    forms.vector.map(|_| self.vector(input)),
+                    forms.no_wrap.map(|_| given.no_wrap.unwrap_or(holds)),
+                    forms.no_border.map(|_| given.no_border.unwrap_or(holds)),
+                ];
+                let (end, start) = (self.b.block, self.start(block));
+                count = inputs.iter().flatten().count();
+                for (phi, input) in self.b.function[start].phis[position..]
+                    .iter_mut()
+                    .zip(inputs.into_iter().flatten())
+                {
+                    phi.incoming.push((end, input));
+                }
+            }
+            position += count;
+        }
+    }
+}
