@@ -5,7 +5,7 @@ use std::ops::Index;
 use rspirv::spirv::BuiltIn;
 use smallvec::smallvec;
 
-use super::decorations::Alignment;
+use super::decorations::{self, Alignment};
 use super::ids::Entity;
 use super::instruction::{Instruction, too_few_operands};
 use super::reader::Reader;
@@ -172,10 +172,9 @@ impl Reader<'_> {
             Some(Alignment::Id(id)) => self.integer_constant(id)?,
             None => 0,
         };
-        if stated != 0 && !stated.is_power_of_two() {
-            return Err(Error::invalid(format!("its alignment, {stated}, is no power of two")));
-        }
-        Ok((limits::ALIGNMENT.check(stated)? as u32).max(self.types[contents].align))
+        let stated = decorations::alignment(stated)?;
+        limits::ALIGNMENT.check(stated.into())?;
+        Ok(stated.max(self.types[contents].align))
     }
 
     /// Reads a variable that is not private to a call.

@@ -86,6 +86,14 @@ impl<'w> Decorations<'w> {
     }
 }
 
+/// The bytes that an alignment operand means. 0 states nothing.
+pub(super) fn alignment(operand: u64) -> Result<u32> {
+    // clang 22 extends the sign of 128, as if it were a byte.
+    let bytes = u32::try_from(operand).map(|word| word.min(word.wrapping_neg()));
+    let bytes = bytes.ok().filter(|&bytes| bytes == 0 || bytes.is_power_of_two());
+    bytes.ok_or_else(|| Error::invalid(format!("its alignment, {operand}, is no power of two")))
+}
+
 fn attribute_marks(number: u32) -> Marks {
     match Attribute::from_u32(number) {
         Some(Attribute::ByVal) => Marks::BY_VALUE,

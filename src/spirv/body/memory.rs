@@ -8,7 +8,7 @@ use crate::ir::{Flags, Op, Space, Type, Value};
 use crate::spirv::ids::Entity;
 use crate::spirv::instruction::{Instruction, too_few_operands};
 use crate::spirv::types::{Kind, TypeRef};
-use crate::spirv::{Opcode, lower};
+use crate::spirv::{Opcode, decorations, lower};
 
 /// An address being computed: a pointer, and the constant bytes that are still to be added.
 struct Chain {
@@ -41,11 +41,10 @@ impl Body<'_, '_> {
         if !mask.contains(MemoryAccess::ALIGNED) {
             return Ok((self.assumed_alignment(ty), flags));
         }
-        match *operands.get(1).ok_or_else(too_few_operands)? {
+        match decorations::alignment((*operands.get(1).ok_or_else(too_few_operands)?).into())? {
             0 => Ok((self.assumed_alignment(ty), flags)),
             // No access gains from more than its type's own alignment.
-            align if align.is_power_of_two() => Ok((align.min(self.reader.types[ty].align), flags)),
-            align => Err(Error::invalid(format!("its alignment, {align}, is no power of two"))),
+            align => Ok((align.min(self.reader.types[ty].align), flags)),
         }
     }
 
