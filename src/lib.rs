@@ -24,10 +24,13 @@
 mod abi;
 pub mod analysis;
 mod builtins;
+#[doc(hidden)]
+pub mod cli;
 mod emit;
 mod error;
 mod interpret;
 pub mod ir;
+mod object;
 pub mod passes;
 mod pipeline;
 mod runtime;
@@ -44,6 +47,7 @@ pub use ir::{
     MAX_IMAGE_EXTENT, Sampler,
 };
 pub use ir::{ArgInfo, ArgKind, DataType, KernelInfo, Qualifier, Space};
+pub use object::{Build, Object, ObjectOptions};
 pub use pipeline::Pipeline;
 pub use runtime::{Arg, ImageLayout, Kernel, NdRange, Options, Program, default_threads};
 pub use services::{CapturedOutput, Services, StandardOutput};

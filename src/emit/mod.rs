@@ -1,5 +1,7 @@
 //! Lowered IR to machine code, through Cranelift.
 
+pub(crate) mod bindings;
+
 use crate::error::{Error, Result};
 use crate::ir::{FuncId, GlobalId, Module};
 use crate::target::Target;

@@ -24,6 +24,7 @@ mod modifiers;
 mod module;
 mod op;
 mod rewrite;
+mod spelling;
 mod terminator;
 mod text;
 mod types;

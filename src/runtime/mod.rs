@@ -36,6 +36,7 @@ pub use pool::default_threads;
 pub use program::Program;
 pub use range::NdRange;
 pub use routine::Routine;
+pub(crate) use variables::is_program_scope;
 
 /// Runs a part of the compiler, whatever stack and floating-point mode the calling thread has.
 pub(crate) fn compiling<T>(work: impl FnOnce() -> T) -> T {

@@ -54,6 +54,6 @@ impl Variables {
 }
 
 /// Whether the program has one copy of the variable.
-pub(super) fn is_program_scope(global: &Global) -> bool {
+pub(crate) fn is_program_scope(global: &Global) -> bool {
     global.space != Space::Local && global.linkage != Linkage::Import
 }

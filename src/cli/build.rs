@@ -1,0 +1,215 @@
+//! `spirlift build`.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::inputs::{CodeArgs, ReadArgs};
+use super::output;
+use super::progress::StatusLine;
+use crate::emit::{self, bindings};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::Module;
+use crate::object::files::{resolve, write_files};
+use crate::object::{Progress, lower};
+use crate::passes::Pass;
+use crate::runtime::compiling;
+use crate::{ObjectOptions, Options, Target};
+
+/// Compile kernels to an object file and a C header
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// SPIR-V modules or OpenCL C (*.cl), which are linked together
+    #[arg(required = true, value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+    /// Where to write, or - for the standard output [default: NAME.o for an object, - for text]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Also write a header for C and C++
+    #[arg(long, value_name = "FILE")]
+    header: Option<PathBuf>,
+    /// Also write a rule for make or ninja that lists the files that were read
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_enum, default_value_t)]
+    emit: Stage,
+    /// Build only this kernel (repeatable)
+    #[arg(long, value_name = "NAME")]
+    kernel: Vec<String>,
+    /// Make this function a global symbol too (repeatable)
+    #[arg(long, value_name = "NAME")]
+    export: Vec<String>,
+    /// Start every global name with this
+    #[arg(long)]
+    prefix: Option<String>,
+    /// The system to build for: x86_64-unknown-linux-gnu, aarch64-unknown-linux-gnu,
+    /// aarch64-apple-darwin or x86_64-pc-windows-gnu [default: this one]
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// x86-64-v2, x86-64-v3, x86-64-v4 or native [default: x86-64-v3 on x86-64]
+    #[arg(long)]
+    cpu: Option<String>,
+    /// Report the time that each pass takes, on the standard error
+    #[arg(long)]
+    time_passes: bool,
+    #[command(flatten)]
+    code: CodeArgs,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Stage {
+    /// A relocatable object
+    #[default]
+    #[value(alias = "obj")]
+    Object,
+    /// spirlift's IR, after the last pass
+    Ir,
+    /// Cranelift's IR
+    Clif,
+    /// Assembly
+    Asm,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<()> {
+        let target = Target::new(self.target.as_deref(), self.cpu.as_deref())?;
+        let prefix = self.prefix.as_deref().unwrap_or_default();
+        let selection = self.kernel.iter().fold(ObjectOptions::new(), ObjectOptions::kernel);
+        let options = self.export.iter().fold(self.code.options(), Options::export);
+
+        let watch = Watch::new();
+        let inputs = watch.time("(read)", || self.read.read(&self.inputs, options))?;
+        let module =
+            lower(&inputs.program, &selection.target(target.clone()).prefix(prefix), &watch)?;
+        watch.line.update(|| "generating machine code".to_owned());
+        let product =
+            watch.time("(emit)", || compiling(|| self.emit.of(&module, &target, prefix)))?;
+        let times = watch.finish();
+
+        let output = self.output();
+        let header = self
+            .header
+            .as_ref()
+            .map(|path| (path, bindings::c_header(&module, &target, prefix).into_bytes()));
+        let depfile = self.depfile.as_ref().map(|path| (path, make_rule(&output, &inputs.files)));
+        let outputs: Vec<_> =
+            [Some((&output, product)), header, depfile].into_iter().flatten().collect();
+        write(&outputs, &inputs.files)?;
+        if self.time_passes {
+            output::note(time_table(&times));
+        }
+        Ok(())
+    }
+
+    fn output(&self) -> PathBuf {
+        let name = self.inputs[0].file_name().filter(|_| self.emit == Stage::Object);
+        let usual = || name.map_or_else(|| "-".into(), |name| Path::new(name).with_extension("o"));
+        self.output.clone().unwrap_or_else(usual)
+    }
+}
+
+impl Stage {
+    fn of(self, module: &Module, target: &Target, prefix: &str) -> Result<Vec<u8>> {
+        match self {
+            Self::Object => emit::object(module, target, prefix),
+            Self::Ir => Ok(module.to_string().into_bytes()),
+            Self::Clif => emit::clif(module, target).map(String::into_bytes),
+            Self::Asm => emit::asm(module, target).map(String::into_bytes),
+        }
+    }
+}
+
+fn write(outputs: &[(&PathBuf, Vec<u8>)], inputs: &[PathBuf]) -> Result<()> {
+    let outputs = outputs.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
+    let (printed, files): (Vec<_>, Vec<_>) = outputs.partition(|(path, _)| *path == Path::new("-"));
+    let inputs: Vec<_> = inputs.iter().map(|input| resolve(input)).collect();
+    if let Some((path, _)) = files.iter().find(|(path, _)| inputs.contains(&resolve(path))) {
+        let message = format!("{} is an input, and would be overwritten", path.display());
+        return Err(Error::new(ErrorKind::Io, message));
+    }
+    printed.iter().try_for_each(|(_, bytes)| output::print(bytes))?;
+    write_files(&files)
+}
+
+/// `target: inputs`, and an empty rule for each input so that deleting one does not stop make.
+fn make_rule(target: &Path, inputs: &[PathBuf]) -> Vec<u8> {
+    let escape = |path: &Path| {
+        let mut word = Vec::new();
+        for &byte in path.as_os_str().as_encoded_bytes() {
+            match byte {
+                b' ' | b'\t' | b'#' | b':' => word.extend([b'\\', byte]),
+                b'$' => word.extend(b"$$"),
+                b'\n' => word.push(b'?'),
+                _ => word.push(byte),
+            }
+        }
+        word
+    };
+    let inputs: Vec<_> = inputs.iter().map(|input| escape(input)).collect();
+    let empty_rules = inputs[1..].iter().flat_map(|input| [b"\n", &input[..], b":\n"].concat());
+    let rule = [&escape(target)[..], b": ", &inputs.join(&b" \\\n  "[..]), b"\n"].concat();
+    rule.into_iter().chain(empty_rules).collect()
+}
+
+/// Adds up the time of each step, and shows progress.
+struct Watch {
+    times: Mutex<Vec<(&'static str, Duration)>>,
+    parts_done: AtomicUsize,
+    line: StatusLine,
+}
+
+impl Watch {
+    fn new() -> Self {
+        Self { times: Mutex::default(), parts_done: 0.into(), line: StatusLine::new() }
+    }
+
+    fn time<T>(&self, step: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let outcome = work();
+        self.add(step, start.elapsed());
+        outcome
+    }
+
+    fn add(&self, step: &'static str, time: Duration) {
+        let mut times = self.times.lock().unwrap_or_else(PoisonError::into_inner);
+        match times.iter_mut().find(|(name, _)| *name == step) {
+            Some((_, total)) => *total += time,
+            None => times.push((step, time)),
+        }
+    }
+
+    fn finish(self) -> Vec<(&'static str, Duration)> {
+        self.times.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Progress for Watch {
+    fn pass_ran(&self, pass: &Pass, time: Duration) {
+        self.add(pass.name, time);
+        self.line.update(|| {
+            format!("compiling: {} kernels done, at {}", self.parts_done.load(Relaxed), pass.name)
+        });
+    }
+
+    fn part_done(&self, of: usize) {
+        let done = self.parts_done.fetch_add(1, Relaxed) + 1;
+        self.line.update(|| format!("compiling: {done} of {of} kernels done"));
+    }
+}
+
+/// A pass that runs several times, or on several kernels, has one row with the sum.
+fn time_table(times: &[(&str, Duration)]) -> String {
+    let total: Duration = times.iter().map(|(_, time)| *time).sum();
+    let row = |&(name, time): &(&str, Duration)| {
+        format!(
+            "{:10.3} ms {:5.1}%  {name}\n",
+            time.as_secs_f64() * 1e3,
+            100.0 * time.div_duration_f64(total)
+        )
+    };
+    times.iter().chain(&[("total", total)]).map(row).collect()
+}

@@ -1,0 +1,82 @@
+//! The `spirlift` command: one file for each subcommand, which parses its arguments and prints.
+//!
+//! To add a subcommand, give its file an `Args` with a `run` method, and name it in `Command`.
+
+mod build;
+mod demo;
+mod inputs;
+mod inspect;
+mod manual;
+mod output;
+mod progress;
+mod run;
+
+use std::panic::catch_unwind;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, ErrorKind, Result};
+
+const WRONG_INPUT: u8 = 1;
+/// `EX_SOFTWARE`. Code 2, for usage, comes from clap.
+const INTERNAL_ERROR: u8 = 70;
+
+/// Compiles OpenCL SPIR-V to vectorised native CPU code.
+#[derive(Parser)]
+#[command(name = "spirlift", version)]
+#[command(
+    after_help = "Exit codes: 1 for wrong or unsupported input, 2 for usage, 70 for an internal error."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Build(build::Args),
+    Run(run::Args),
+    Inspect(inspect::Args),
+    Completions(manual::CompletionsArgs),
+    Manual(manual::Args),
+}
+
+impl Command {
+    fn run(self) -> Result<()> {
+        match self {
+            Self::Demo(args) => args.run(),
+            Self::Build(args) => args.run(),
+            Self::Run(args) => args.run(),
+            Self::Inspect(args) => args.run(),
+            Self::Completions(args) => args.run(),
+            Self::Manual(args) => args.run(),
+        }
+    }
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse_from(run::shield_negative_numbers(std::env::args_os().collect()));
+    // A panic is reported as an internal error, so Rust's own report is only for those who ask.
+    if std::env::var_os("RUST_BACKTRACE").is_none_or(|setting| setting == "0") {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    let outcome = catch_unwind(|| cli.command.run()).unwrap_or_else(|panic| {
+        let owned = panic.downcast_ref::<String>().map(String::as_str);
+        let cause = owned.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        Err(Error::internal(format!("internal error: {cause}")))
+    });
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    output::note(format_args!("error: {error}"));
+    ExitCode::from(if error.kind() == ErrorKind::Internal { INTERNAL_ERROR } else { WRONG_INPUT })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_definitions_are_consistent() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

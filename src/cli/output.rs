@@ -1,0 +1,31 @@
+//! The standard streams, which may be closed or full.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Writes to the standard output. A reader that has had enough, such as `head`, is no error.
+pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(bytes.as_ref()).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(ErrorKind::Io, format!("cannot write to the standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes lines to the standard error, if it can be written to.
+pub(super) fn note(message: impl Display) {
+    let lines: String = message.to_string().lines().map(|line| printable(line) + "\n").collect();
+    let _ = io::stderr().write_all(lines.as_bytes());
+}
+
+/// The text with its control characters spelled out, so that no name in a module drives a terminal.
+pub(super) fn printable(text: &str) -> String {
+    let spell = |c: char| {
+        if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.into() }
+    };
+    text.chars().map(spell).collect()
+}

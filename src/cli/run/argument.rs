@@ -1,0 +1,181 @@
+//! From the words of the command line to a kernel's arguments.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use super::array::{Array, parse_shape, read_file};
+use super::element::{Class, Element};
+use super::mismatch;
+use crate::cli::output;
+use crate::error::Result;
+use crate::{Arg, ArgInfo, ArgKind, DataType, KernelInfo};
+
+pub(super) enum Argument {
+    Value(Vec<u8>),
+    Buffer(Array),
+    Local(usize),
+    Null,
+}
+
+impl Argument {
+    pub(super) fn buffer(&self) -> Option<&Array> {
+        if let Self::Buffer(array) = self { Some(array) } else { None }
+    }
+
+    pub(super) fn lend(&mut self) -> Arg<'_> {
+        match self {
+            Self::Value(bytes) => Arg::bytes(bytes),
+            Self::Buffer(array) => Arg::buffer(&mut array.bytes),
+            Self::Local(size) => Arg::local(*size),
+            Self::Null => Arg::pointer(std::ptr::null_mut(), None),
+        }
+    }
+}
+
+pub(super) fn parse_all(words: &[OsString], kernel: &KernelInfo) -> Result<Vec<Argument>> {
+    let declarations: Vec<_> =
+        kernel.args.iter().enumerate().map(|(position, arg)| arg.declaration(position)).collect();
+    if words.len() != kernel.args.len() {
+        let (name, wanted, given) = (&kernel.name, declarations.len(), words.len());
+        let declarations = declarations.join(", ");
+        return Err(mismatch(format!(
+            "kernel {name} takes {wanted} arguments, not {given}: ({declarations})"
+        )));
+    }
+    let parse = |(position, word): (usize, &OsString)| {
+        let place = format!(
+            "argument {position} ({}) is {:?}",
+            declarations[position],
+            word.to_string_lossy().trim()
+        );
+        parse(word, &kernel.args[position], &place).map_err(|error| error.within(&place))
+    };
+    words.iter().enumerate().map(parse).collect()
+}
+
+fn parse(word: &OsStr, info: &ArgInfo, place: &str) -> Result<Argument> {
+    let text = word.to_str().unwrap_or_default().trim();
+    let is_numbers = text.split(',').all(is_number);
+    match (info.kind, text.strip_prefix("local:")) {
+        (ArgKind::Local, size) => {
+            let size = size.and_then(|size| size.trim().parse().ok());
+            size.map(Argument::Local).ok_or_else(|| mismatch("expected local:BYTES"))
+        }
+        (_, Some(_)) => Err(mismatch("the kernel does not take local memory here")),
+        (ArgKind::Buffer(_), _) if text.eq_ignore_ascii_case("null") => Ok(Argument::Null),
+        (ArgKind::Buffer(_), _) if is_numbers => {
+            Err(mismatch("expected a buffer: FILE.npy, zeros:TYPE:N or TYPE:1,2,3"))
+        }
+        (ArgKind::Buffer(_), _) => parse_array(word, info, place).map(Argument::Buffer),
+        (ArgKind::Value(_) | ArgKind::Aggregate { .. }, _) if is_numbers => {
+            parse_numbers(text, info).map(Argument::Value)
+        }
+        (ArgKind::Value(_) | ArgKind::Aggregate { .. }, _) => {
+            if !text.contains(':') && !Path::new(word).exists() {
+                return Err(mismatch("expected a number"));
+            }
+            Ok(Argument::Value(parse_array(word, info, place)?.bytes))
+        }
+        _ => Err(mismatch("the command line cannot give this kind of argument")),
+    }
+}
+
+fn is_number(text: &str) -> bool {
+    [Class::Float, Class::Integer]
+        .into_iter()
+        .any(|class| Element { class, size: 8 }.parse(text).is_ok())
+}
+
+fn parse_array(word: &OsStr, info: &ArgInfo, place: &str) -> Result<Array> {
+    let stated = info.data.as_ref().and_then(Element::of);
+    let element = |name: &str| {
+        Element::named(name).ok_or_else(|| {
+            mismatch(format!("{name:?} is none of i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64"))
+        })
+    };
+    let array = match word.to_str().unwrap_or_default().splitn(3, ':').collect::<Vec<_>>()[..] {
+        ["zeros", name, shape] => {
+            let shape = parse_shape(shape)
+                .ok_or_else(|| mismatch(format!("{shape:?} is not a count or a shape")))?;
+            Array::zeros(element(name)?, shape)?
+        }
+        ["zeros", _] => return Err(mismatch("expected zeros:TYPE:N, such as zeros:f32:1024")),
+        // Raw bytes are the way to overrule the module's type.
+        ["raw", name, path] => return Array::raw(element(name)?, read_file(Path::new(path))?),
+        [name, list] if !Path::new(word).exists() => {
+            let element = element(name)?;
+            let numbers = list.split(',').map(|number| element.parse(number));
+            Array::flat(element, numbers.collect::<Result<Vec<_>>>()?.concat())
+        }
+        _ => Array::read(Path::new(word), stated.unwrap_or(Element::BYTE))?,
+    };
+    stated.map_or(Ok(()), |stated| compare_types(array.element, stated, place))?;
+    Ok(array)
+}
+
+/// A module's pointee types are its producer's guesses, so most differences only get a warning.
+/// NumPy's default of 64 bits for a narrower type is too common a slip to let through.
+fn compare_types(given: Element, stated: Element, place: &str) -> Result<()> {
+    let same_class = (given.class == Class::Float) == (stated.class == Class::Float);
+    if given.size == 1 || stated.size == 1 || (same_class && given.size == stated.size) {
+        return Ok(());
+    }
+    let difference = format!("it holds {given}, and the kernel takes {stated}");
+    if given.size == 8 && stated.size < 8 {
+        return Err(mismatch(format!("{difference}; convert it, as NumPy's astype does")));
+    }
+    output::note(format_args!(
+        "warning: {place}: {difference}, so its bytes are passed as they are"
+    ));
+    Ok(())
+}
+
+/// A scalar, or the members of a vector or struct in order. One number fills a whole vector.
+fn parse_numbers(text: &str, info: &ArgInfo) -> Result<Vec<u8>> {
+    let size = info.kind.layout().0 as usize;
+    let mut places = Vec::new();
+    let known = info.data.as_ref().and_then(|data| list_scalars(data, 0, &mut places));
+    known
+        .filter(|&end| end <= size)
+        .ok_or_else(|| mismatch("its type is not known, so write TYPE:NUMBERS"))?;
+    let numbers: Vec<_> = text.split(',').collect();
+    let is_splat = numbers.len() == 1 && matches!(info.data, Some(DataType::Vector(..)));
+    if numbers.len() != places.len() && !is_splat {
+        return Err(mismatch(format!("expected {} numbers, not {}", places.len(), numbers.len())));
+    }
+    let mut bytes = vec![0; size];
+    for ((offset, element), number) in places.into_iter().zip(numbers.into_iter().cycle()) {
+        bytes[offset..][..element.size].copy_from_slice(&element.parse(number)?);
+    }
+    Ok(bytes)
+}
+
+/// Lists the offset and type of each number in a value at `start`, and gives where the value ends.
+fn list_scalars(
+    data: &DataType,
+    start: usize,
+    places: &mut Vec<(usize, Element)>,
+) -> Option<usize> {
+    let mut repeat = |element, count: u64| {
+        (0..count)
+            .try_fold(start, |at, _| list_scalars(element, at, places).filter(|&end| end > at))
+    };
+    match data {
+        DataType::Vector(element, lanes) => {
+            let lane_size = (repeat(element, (*lanes).into())? - start) / *lanes as usize;
+            Some(start + lane_size * lanes.next_power_of_two() as usize)
+        }
+        DataType::Array(element, count) => repeat(element, *count),
+        DataType::Struct { size, members, .. } => {
+            for (offset, member) in members {
+                list_scalars(member, start + *offset as usize, places)?;
+            }
+            Some(start + *size as usize)
+        }
+        scalar => {
+            let element = Element::of(scalar)?;
+            places.push((start, element));
+            Some(start + element.size)
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! The text that lets C, C++ and Rust call an object's kernels.
+//!
+//! `layout` turns arguments into records that both languages can declare, and `c` and `rust` print
+//! them. What does not depend on the kernels is in the files under `support`.
+
+mod c;
+mod layout;
+mod names;
+mod rust;
+
+pub(crate) use c::c_header;
+pub(crate) use names::is_identifier;
+pub(crate) use rust::rust_bindings;
+
+use crate::abi::MAX_GROUP_SIZE;
+use crate::ir::{Kernel, KernelInfo, Module, Op};
+use crate::target::{Cpu, Target};
+
+/// Whether some kernel asks the host for a service.
+pub(crate) fn uses_services(module: &Module) -> bool {
+    module.functions().any(|(_, function)| function.contains(|op| matches!(op, Op::CallService(_))))
+}
+
+/// The x86-64 level that the support code checks for, or 0.
+fn cpu_level(target: &Target) -> u32 {
+    match target.cpu() {
+        Cpu::X86_64V2 => 2,
+        Cpu::X86_64V3 => 3,
+        Cpu::X86_64V4 => 4,
+        Cpu::Aarch64 => 0,
+    }
+}
+
+/// The required local size, which is zeros if there is none, and the largest, each as `x, y, z`.
+fn local_size_limits(kernel: &Kernel) -> [String; 2] {
+    let required = kernel.info.required_local_size.unwrap_or_default();
+    let most = kernel.info.max_local_size.unwrap_or([MAX_GROUP_SIZE as u32; 3]);
+    [required, most].map(|[x, y, z]| format!("{x}, {y}, {z}"))
+}
+
+/// The kernel's declaration, with nothing in it that could end or continue a comment.
+fn comment(kernel: &KernelInfo) -> String {
+    let args = kernel.args.iter().enumerate().map(|(position, arg)| arg.declaration(position));
+    let text = format!("kernel void {}({})", kernel.name, args.collect::<Vec<_>>().join(", "));
+    text.replace(|c: char| !c.is_ascii_alphanumeric() && !" *(),.[]".contains(c), "_")
+}

@@ -1,0 +1,5 @@
+//! The `spirlift` command.
+
+fn main() -> std::process::ExitCode {
+    spirlift::cli::main()
+}

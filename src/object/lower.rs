@@ -1,0 +1,128 @@
+//! Runs the pipeline on each kernel of a program in parallel, and joins the results.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use super::ObjectOptions;
+use crate::error::Result;
+use crate::ir::{Id, Linkage, Module};
+use crate::passes::{Context, LocalSize, Pass, front};
+use crate::runtime::{Program, compiling, is_program_scope};
+
+/// Hears how a build is going, from several threads.
+pub(crate) trait Progress: Sync {
+    fn pass_ran(&self, _pass: &Pass, _time: Duration) {}
+    fn part_done(&self, _of: usize) {}
+}
+
+impl Progress for () {}
+
+/// A piece of a program that is compiled on its own.
+#[derive(Clone, Copy)]
+enum Part {
+    Kernel(usize),
+    Exports,
+}
+
+/// The selected kernels and the exported functions, in one module that is ready to emit.
+pub(crate) fn lower(
+    program: &Program,
+    options: &ObjectOptions,
+    progress: &dyn Progress,
+) -> Result<Module> {
+    options.check()?;
+    options.kernels.iter().try_for_each(|name| program.kernel(name).map(drop))?;
+    let kernels = program.module().kernels.iter().enumerate();
+    let selected = kernels.filter(|(_, kernel)| {
+        options.kernels.is_empty() || options.kernels.contains(&kernel.info.name)
+    });
+    let mut parts: Vec<_> = selected.map(|(position, _)| Part::Kernel(position)).collect();
+    if parts.is_empty() || !program.options().exports.is_empty() {
+        parts.push(Part::Exports);
+    }
+    let lowered = map_in_parallel(&parts, program.options().thread_count(), |&part| {
+        let module = compiling(|| lower_part(program, part, options, progress));
+        progress.part_done(parts.len());
+        module
+    });
+    join(program.module(), lowered.into_iter().collect::<Result<_>>()?)
+}
+
+fn lower_part(
+    program: &Program,
+    part: Part,
+    options: &ObjectOptions,
+    progress: &dyn Progress,
+) -> Result<Module> {
+    let mut context =
+        Context { width: program.options().width, ..Context::new(options.target.clone()) };
+    let mut module = match part {
+        Part::Kernel(position) => {
+            let required = program.module().kernels[position].info.required_local_size;
+            context.local_size = required.map_or(LocalSize::Any, LocalSize::Exactly);
+            program.module().extract_kernel(position)
+        }
+        Part::Exports => {
+            let mut module = program.with_public_exports();
+            module.kernels.clear();
+            module
+        }
+    };
+    let pipeline = &program.options().pipeline;
+    pipeline.run_observed(&mut module, &context, |pass, _, time| {
+        progress.pass_ran(pass, time);
+        Ok(())
+    })?;
+    pipeline.check_lowered(&module)?;
+    Ok(module)
+}
+
+/// Links the parts so that they share the variables of the program, and nothing else.
+fn join(program: &Module, mut parts: Vec<Module>) -> Result<Module> {
+    if parts.len() == 1 {
+        return Ok(parts.remove(0));
+    }
+    for part in &mut parts {
+        for id in part.definitions() {
+            if part[id].linkage != Linkage::Public {
+                part[id].linkage = Linkage::Internal;
+            }
+        }
+        // A part keeps the program's ids, so an id is a name that all parts agree on.
+        for id in part.globals().map(|(id, _)| id).collect::<Vec<_>>() {
+            let global = &mut part[id];
+            global.linkage = Linkage::Internal;
+            if program.global(id).is_some_and(is_program_scope) {
+                global.linkage = Linkage::LinkOnce;
+                global.name = format!("{}.{}", global.name, id.index());
+            }
+        }
+    }
+    front::link(parts)
+}
+
+/// The pool is for launches, whose threads have no need of a compiler's stack and caches.
+fn map_in_parallel<T: Sync, U: Send + Sync>(
+    items: &[T],
+    threads: usize,
+    map: impl Fn(&T) -> U + Sync,
+) -> Vec<U> {
+    let results: Vec<OnceLock<U>> = items.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let work = || {
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else { break };
+            results[index].get_or_init(|| map(item));
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..threads.min(items.len()) {
+            // If the system refuses a thread, the others do its share.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, work);
+        }
+        work();
+    });
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
+}
