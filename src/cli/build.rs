@@ -10,7 +10,7 @@ use super::output;
 use super::progress::StatusLine;
 use crate::emit::{self, bindings};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::Module;
+use crate::ir::{Kernel, Module};
 use crate::object::files::{resolve, write_files};
 use crate::object::{Progress, lower};
 use crate::passes::Pass;
@@ -51,6 +51,9 @@ pub(super) struct Args {
     /// x86-64-v2, x86-64-v3, x86-64-v4 or native [default: x86-64-v3 on x86-64]
     #[arg(long)]
     cpu: Option<String>,
+    /// Say how each kernel was vectorised, and what stood in the way, on the standard error
+    #[arg(long)]
+    report: bool,
     /// Report the time that each pass takes, on the standard error
     #[arg(long)]
     time_passes: bool,
@@ -99,6 +102,9 @@ impl Args {
         let outputs: Vec<_> =
             [Some((&output, product)), header, depfile].into_iter().flatten().collect();
         write(&outputs, &inputs.files)?;
+        if self.report {
+            output::note(report(&module));
+        }
         if self.time_passes {
             output::note(time_table(&times));
         }
@@ -199,6 +205,14 @@ impl Progress for Watch {
         let done = self.parts_done.fetch_add(1, Relaxed) + 1;
         self.line.update(|| format!("compiling: {done} of {of} kernels done"));
     }
+}
+
+fn report(module: &Module) -> String {
+    let section = |kernel: &Kernel| {
+        let remarks: String = kernel.remarks.iter().map(|remark| format!("  {remark}\n")).collect();
+        format!("kernel {}\n{remarks}", kernel.info.name)
+    };
+    module.kernels.iter().map(section).collect()
 }
 
 /// A pass that runs several times, or on several kernels, has one row with the sum.

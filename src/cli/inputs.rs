@@ -54,7 +54,7 @@ impl ReadArgs {
 #[command(next_help_heading = "Code")]
 pub(super) struct CodeArgs {
     /// Run this many work-items in each vector [default: chosen for each region]
-    #[arg(long, value_parser = PossibleValuesParser::new(["1", "2", "4", "8", "16", "32"]).try_map(|width| width.parse::<u8>()))]
+    #[arg(long, value_parser = PossibleValuesParser::new(["1", "4", "8", "16", "32"]).try_map(|width| width.parse::<u8>()))]
     width: Option<u8>,
     /// Use at most this many threads [default: SPIRLIFT_THREADS, or one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]

@@ -2,7 +2,6 @@
 
 use super::pool::{MAX_THREADS, default_threads};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::Type;
 use crate::pipeline::Pipeline;
 use crate::spirv::SpecValue;
 
@@ -36,7 +35,7 @@ impl Options {
         self
     }
 
-    /// Runs this many work-items in each vector: 1, 2, 4, 8, 16 or 32. Results do not depend on
+    /// Runs this many work-items in each vector: 1, 4, 8, 16 or 32. Results do not depend on
     /// it. By default, each region of a kernel chooses its own.
     pub fn width(self, width: u8) -> Self {
         Self { width: Some(width), ..self }
@@ -59,9 +58,9 @@ impl Options {
 
     pub(super) fn check(&self) -> Result<()> {
         let problem = if let Some(width) = self.width
-            && !(width.is_power_of_two() && usize::from(width) <= Type::MAX_LANES)
+            && !matches!(width, 1 | 4 | 8 | 16 | 32)
         {
-            format!("the width is {width}, and must be 1, 2, 4, 8, 16 or 32")
+            format!("the width is {width}, and must be 1, 4, 8, 16 or 32")
         } else if let Some(threads) = self.threads
             && !(1..=MAX_THREADS).contains(&threads)
         {
