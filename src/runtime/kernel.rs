@@ -67,6 +67,14 @@ impl Kernel {
         self.named(self.checked(range, args).map(drop))
     }
 
+    /// Compiles what a launch with this range and these arguments needs, and runs nothing.
+    ///
+    /// # Errors
+    /// If the range or arguments do not fit, or the kernel cannot be compiled.
+    pub fn prepare(&self, range: &NdRange, args: &[Arg<'_>]) -> Result<()> {
+        self.named(self.plan(range, args).map(drop))
+    }
+
     /// Runs the kernel as native code on all cores, and returns when it is done.
     ///
     /// The first launch compiles it, and so may a launch with a new local size. `printf` writes to

@@ -52,6 +52,7 @@ fn hexadecimal(bytes: &[u8]) -> String {
 struct Details {
     probes: Vec<Probe>,
     warnings: String,
+    included: Vec<PathBuf>,
 }
 
 pub(super) struct Cache {
@@ -81,13 +82,17 @@ impl Cache {
             return None;
         }
         let (details, spirv) = split_line(body)?;
-        let Details { probes, warnings } = serde_json::from_slice(details).ok()?;
+        let Details { probes, warnings, included } = serde_json::from_slice(details).ok()?;
         let fresh = probes.iter().all(Probe::still_holds);
-        fresh.then(|| CompiledSource { spirv: spirv.to_vec(), warnings })
+        fresh.then(|| CompiledSource { spirv: spirv.to_vec(), warnings, included })
     }
 
     pub(super) fn store(&self, key: &Key, probes: Vec<Probe>, compiled: &CompiledSource) {
-        let details = Details { probes, warnings: compiled.warnings.clone() };
+        let details = Details {
+            probes,
+            warnings: compiled.warnings.clone(),
+            included: compiled.included.clone(),
+        };
         let _ = Self::write(&self.path(key), &details, &compiled.spirv);
     }
 

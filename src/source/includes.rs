@@ -39,12 +39,7 @@ pub(super) fn probe(
     if !texts.all(is_repeatable) {
         return None;
     }
-    // clang's own header changes only with clang.
-    let included: Vec<&Path> = included
-        .iter()
-        .map(|file| plain(file))
-        .filter(|f| !f.ends_with("opencl-c-base.h"))
-        .collect();
+    let included: Vec<&Path> = included.iter().map(|file| plain(file)).collect();
     let searched = options.include_folders.iter().map(PathBuf::as_path).chain([source.folder()]);
     let beside = included.iter().filter_map(|file| file.parent());
     let folders: BTreeSet<&Path> = searched.map(plain).chain(beside).collect();
@@ -80,23 +75,23 @@ pub(super) fn as_argument(path: &Path) -> PathBuf {
 }
 
 /// The prerequisites of the Make rule that `clang -MD` writes.
-pub(super) fn parse_rule(rule: &str) -> Option<Vec<PathBuf>> {
-    let mut names = vec![String::new()];
-    let mut characters = rule.split_once(':')?.1.chars().peekable();
+pub(super) fn parse_rule(rule: &str) -> Vec<PathBuf> {
+    let (mut names, mut name) = (Vec::new(), String::new());
+    let mut characters = rule.split_once(':').unwrap_or_default().1.chars().peekable();
     while let Some(character) = characters.next() {
         let literal = match character {
             '\\' if characters.next_if_eq(&'\n').is_some() => continue,
             '\\' => characters.next_if(|next| matches!(next, ' ' | '#')).unwrap_or('\\'),
             '$' => characters.next_if_eq(&'$').unwrap_or('$'),
             ' ' | '\n' => {
-                names.push(String::new());
+                names.push(std::mem::take(&mut name));
                 continue;
             }
             other => other,
         };
-        names.last_mut()?.push(literal);
+        name.push(literal);
     }
-    Some(names.into_iter().filter(|name| !name.is_empty()).map(PathBuf::from).collect())
+    names.into_iter().chain([name]).filter(|name| !name.is_empty()).map(PathBuf::from).collect()
 }
 
 #[cfg(test)]
@@ -105,7 +100,7 @@ mod tests {
 
     #[test]
     fn rules_are_unescaped() {
-        let files = parse_rule("module: a.h my\\ dir/b\\#.h \\\n  c$$.h\n").unwrap();
+        let files = parse_rule("module: a.h my\\ dir/b\\#.h \\\n  c$$.h\n");
         assert_eq!(files, ["a.h", "my dir/b#.h", "c$.h"].map(PathBuf::from));
     }
 }

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::tools::Route;
 use super::{CompiledSource, Source, SourceOptions, includes, io_error, language};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result, spirv};
 
 /// Settings that would change what clang does behind the cache's back.
 const HIDDEN_SETTINGS: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"];
@@ -78,13 +78,6 @@ impl<'a> Job<'a> {
         Err(first_error.unwrap_or_else(|| Error::internal("there is no route to SPIR-V")))
     }
 
-    /// The user's files that the last run read.
-    pub(super) fn included_files(&self) -> Option<Vec<PathBuf>> {
-        let mut files = includes::parse_rule(&fs::read_to_string(self.path("source.d")).ok()?)?;
-        files.retain(|file| !file.starts_with(self.folder.path()));
-        Some(files)
-    }
-
     fn run(&self, route: &Route) -> Result<CompiledSource> {
         let warnings = match route {
             Route::Direct { clang } => {
@@ -111,7 +104,25 @@ impl<'a> Job<'a> {
         };
         let spirv = fs::read(self.path("module.spv"));
         let spirv = spirv.map_err(|cause| io_error("the front end's output", cause))?;
-        Ok(CompiledSource { spirv, warnings })
+        // clang sometimes succeeds and writes nonsense, and then the other route may do better.
+        if let Err(error) = spirv::lift(&spirv, &[])
+            && error.kind() == ErrorKind::Invalid
+        {
+            return Err(error.within("the front end wrote an invalid module"));
+        }
+        Ok(CompiledSource { spirv, warnings, included: self.included_files()? })
+    }
+
+    /// The user's files that the last run read.
+    fn included_files(&self) -> Result<Vec<PathBuf>> {
+        let rule = fs::read(self.path("source.d"));
+        let rule = rule.map_err(|cause| io_error("the front end's list of headers", cause))?;
+        let mut files = includes::parse_rule(&String::from_utf8_lossy(&rule));
+        // clang's own header changes only with clang.
+        files.retain(|file| {
+            !file.starts_with(self.folder.path()) && !file.ends_with("opencl-c-base.h")
+        });
+        Ok(files)
     }
 
     fn clang(&self, program: &Path) -> Command {

@@ -26,6 +26,13 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
     "cl_ext_float_atomics",
+    // These add nothing to the language, but each has its macro.
+    "cl_khr_create_command_queue",
+    "cl_khr_extended_versioning",
+    "cl_khr_icd",
+    "cl_khr_il_program",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
 ];
 
 const FEATURES: &[&str] = &[
@@ -81,7 +88,7 @@ pub(super) const SPIRV_EXTENSIONS: &str = "--spirv-ext=+SPV_KHR_no_integer_wrap_
     +SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_KHR_subgroup_rotate,\
     +SPV_KHR_expect_assume,+SPV_KHR_linkonce_odr";
 
-/// The OpenCL C extensions that source may use, such as `cl_khr_fp64`.
+/// The OpenCL extensions that source sees and the driver reports, such as `cl_khr_fp64`.
 pub fn language_extensions() -> &'static [&'static str] {
     EXTENSIONS
 }

@@ -45,6 +45,7 @@ pub struct Source {
 pub struct CompiledSource {
     spirv: Vec<u8>,
     warnings: String,
+    included: Vec<PathBuf>,
 }
 
 impl CompiledSource {
@@ -56,6 +57,11 @@ impl CompiledSource {
     /// What the front end printed.
     pub fn warnings(&self) -> &str {
         &self.warnings
+    }
+
+    /// The files that the source included, for a build system to watch.
+    pub fn included_files(&self) -> &[PathBuf] {
+        &self.included
     }
 }
 
@@ -89,11 +95,6 @@ impl Source {
         Ok(())
     }
 
-    /// Whether a clang is installed for [`compile`](Self::compile) to try. It starts no process.
-    pub fn compiler_available() -> bool {
-        Tools::find().is_ok()
-    }
-
     /// Compiles the program with clang, or takes the result from the disk cache.
     ///
     /// The error's message holds the front end's diagnostics, or says what to install.
@@ -115,8 +116,7 @@ impl Source {
         let job = Job::prepare(self, options)?;
         let compiled = job.run_first_that_works(&tools.routes(options.wants_metadata())?)?;
         if let Some(cache) = cache
-            && let Some(included) = job.included_files()
-            && let Some(probes) = includes::probe(self, options, &included, started)
+            && let Some(probes) = includes::probe(self, options, &compiled.included, started)
         {
             cache.store(&key, probes, &compiled);
         }

@@ -20,9 +20,9 @@ const PASSED_ON: &[&str] = &[
     "-w",
 ];
 
-/// Options that other drivers take, and that change nothing here.
+/// Options that change nothing here, since no optimisation of ours changes a result.
 const IGNORED: &[&str] =
-    &["-cl-no-subgroup-ifp", "-cl-strict-aliasing", "-O0", "-O1", "-O2", "-O3"];
+    &["-cl-no-subgroup-ifp", "-cl-opt-disable", "-cl-strict-aliasing", "-O0", "-O1", "-O2", "-O3"];
 
 const VERSIONS: &[&str] = &["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"];
 
@@ -32,12 +32,11 @@ pub struct SourceOptions {
     pub(super) version: &'static str,
     pub(super) flags: Vec<String>,
     pub(super) include_folders: Vec<PathBuf>,
-    optimise: bool,
 }
 
 impl Default for SourceOptions {
     fn default() -> Self {
-        Self { version: "CL1.2", flags: Vec::new(), include_folders: Vec::new(), optimise: true }
+        Self { version: "CL1.2", flags: Vec::new(), include_folders: Vec::new() }
     }
 }
 
@@ -75,11 +74,6 @@ impl SourceOptions {
         self
     }
 
-    /// Whether `-cl-opt-disable` was left out.
-    pub fn optimises(&self) -> bool {
-        self.optimise
-    }
-
     /// Whether `-cl-uniform-work-group-size` was given.
     pub fn asks_for_uniform_groups(&self) -> bool {
         self.has("-cl-uniform-work-group-size")
@@ -107,8 +101,6 @@ impl SourceOptions {
             self.version = known.ok_or_else(|| {
                 bad_option(format!("`{flag}` names none of {}", VERSIONS.join(", ")))
             })?;
-        } else if flag == "-cl-opt-disable" {
-            self.optimise = false;
         } else if is_warning || PASSED_ON.contains(&flag.as_str()) {
             self.flags.push(flag);
         } else if !IGNORED.contains(&flag.as_str()) {

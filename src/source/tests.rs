@@ -27,7 +27,7 @@ impl Machine {
     fn with(tools: &[&str]) -> Self {
         let machine = Self(tempfile::tempdir().unwrap());
         machine.write("script", FAKE_TOOL.as_bytes());
-        machine.write("module", b"module");
+        machine.write("module", include_bytes!("../../tests/fixtures/bench/saxpy.O2.spv"));
         machine.write("reads", b"");
         for tool in tools {
             // Written by another process, since a thread that forks while we hold the file open
@@ -123,6 +123,15 @@ fn the_translator_serves_metadata_and_failures() {
     assert_eq!(machine.runs("b", "").unwrap(), ["clang-22", "clang-15", "llvm-spirv-15"]);
     machine.write("clang-15.fails", b"");
     assert_eq!(machine.runs("c", "").unwrap_err().to_string(), "clang-22 says no");
+}
+
+#[test]
+fn an_invalid_module_is_a_failure_of_its_route() {
+    let machine = Machine::with(&["clang-15", "clang-22", "llvm-spirv-15"]);
+    machine.write("module", b"nonsense");
+    let error = machine.runs("a", "").unwrap_err().to_string();
+    assert!(error.starts_with("the front end wrote an invalid module"), "{error}");
+    assert!(fs::read_to_string(machine.path("runs")).unwrap().ends_with("llvm-spirv-15\n"));
 }
 
 #[test]

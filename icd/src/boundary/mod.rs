@@ -1,0 +1,32 @@
+//! The C boundary, and all of the driver's unsafe code.
+//!
+//! Values of the pointer types here come from an application's call, and their methods are safe
+//! under one assumption: that the application keeps its side of the API specification. A pointer
+//! that is not null then leads to as many elements as the same call says, for as long as the
+//! specification requires. The rest of the driver must pass those lengths and no others.
+
+#![expect(unsafe_code, reason = "this is where C calls us")]
+
+mod answer;
+pub(crate) mod entry;
+pub(crate) mod exports;
+mod handle;
+mod pointer;
+mod span;
+pub(crate) mod system;
+
+pub(crate) use answer::Answer;
+pub(crate) use handle::{Class, Handle, Object, Ref};
+pub(crate) use pointer::{Address, In, Out};
+pub(crate) use span::{Allocation, BUFFER_ALIGN, Span};
+
+/// Runs a kernel on memory that the application chose.
+pub(crate) fn launch(
+    kernel: &spirlift::Kernel,
+    range: &spirlift::NdRange,
+    args: &mut [spirlift::Arg<'_>],
+) -> spirlift::Result<()> {
+    // SAFETY: the command holds its buffers, and the API makes the application answer for what
+    // its kernel does with them.
+    unsafe { kernel.launch(range, args) }
+}

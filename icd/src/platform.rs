@@ -1,0 +1,80 @@
+//! The one platform.
+
+use std::ffi::c_char;
+use std::sync::OnceLock;
+
+use opencl_sys::*;
+
+use crate::boundary::{Address, Answer, Class, Handle, In, Object, Out, Ref, system};
+use crate::table::TABLE;
+use crate::{Result, device, require};
+
+pub(crate) const NAME: &str = "spirlift";
+pub(crate) const VERSION: &str = concat!("OpenCL 3.0 spirlift ", env!("CARGO_PKG_VERSION"));
+pub(crate) const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
+
+pub(crate) struct Platform;
+
+impl Class for Platform {
+    const INVALID: cl_int = CL_INVALID_PLATFORM;
+}
+
+/// Every use of the driver begins here.
+pub(crate) fn the_platform() -> Handle<Platform> {
+    static PLATFORM: OnceLock<Ref<Platform>> = OnceLock::new();
+    let start = || {
+        system::prepare_for_forks();
+        Object::new(Platform)
+    };
+    PLATFORM.get_or_init(start).handle()
+}
+
+/// Null stands for the only platform there is.
+pub(crate) fn check(platform: Handle<Platform>) -> Result {
+    require(platform.is_null() || platform.get().is_ok(), CL_INVALID_PLATFORM)
+}
+
+pub(crate) fn get_ids(room: cl_uint, ids: Out<Handle<Platform>>, count: Out<cl_uint>) -> Result {
+    require(if ids.is_null() { !count.is_null() } else { room > 0 }, CL_INVALID_VALUE)?;
+    ids.set(the_platform());
+    count.set(1);
+    Ok(())
+}
+
+pub(crate) fn get_info(platform: Handle<Platform>, name: cl_platform_info) -> Result<Answer> {
+    check(platform)?;
+    Ok(match name {
+        CL_PLATFORM_PROFILE => Answer::text("FULL_PROFILE"),
+        CL_PLATFORM_VERSION => Answer::text(VERSION),
+        CL_PLATFORM_NUMERIC_VERSION => Answer::of(NUMERIC_VERSION),
+        CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Answer::text(NAME),
+        CL_PLATFORM_EXTENSIONS => device::extensions(),
+        CL_PLATFORM_EXTENSIONS_WITH_VERSION => device::extensions_with_versions(),
+        CL_PLATFORM_HOST_TIMER_RESOLUTION => Answer::of::<cl_ulong>(1),
+        CL_PLATFORM_ICD_SUFFIX_KHR => Answer::text("SPIRLIFT"),
+        _ => return Err(CL_INVALID_VALUE),
+    })
+}
+
+pub(crate) fn extension_function(name: In<c_char>) -> Address {
+    let function = match name.bytes(0).unwrap_or_default() {
+        b"clIcdGetPlatformIDsKHR" => TABLE.clGetPlatformIDs.map(|f| f as *const ()),
+        b"clGetPlatformInfo" => TABLE.clGetPlatformInfo.map(|f| f as *const ()),
+        b"clCreateProgramWithILKHR" => TABLE.clCreateProgramWithIL.map(|f| f as *const ()),
+        b"clGetKernelSubGroupInfoKHR" => TABLE.clGetKernelSubGroupInfo.map(|f| f as *const ()),
+        b"clCreateCommandQueueWithPropertiesKHR" => {
+            TABLE.clCreateCommandQueueWithProperties.map(|f| f as *const ())
+        }
+        _ => None,
+    };
+    function.map(Address::of).unwrap_or_default()
+}
+
+pub(crate) fn extension_function_for(platform: Handle<Platform>, name: In<c_char>) -> Address {
+    platform.get().map(|_| extension_function(name)).unwrap_or_default()
+}
+
+/// The compiler is part of the driver and holds nothing between builds.
+pub(crate) fn unload_compiler(platform: Handle<Platform>) -> Result {
+    platform.get().map(drop)
+}

@@ -1,0 +1,128 @@
+//! Program binaries. They hold SPIR-V and no machine code, so they load on any CPU.
+//!
+//! After the magic, everything is a little-endian `u32`, or bytes that follow their count:
+//!
+//! ```text
+//! "SPIRLIFT" version kind flags
+//! count (id bytes)*      the values of specialisation constants
+//! count bytes*           the modules
+//! CRC-32 of all the above
+//! ```
+//!
+//! Later releases must go on reading every earlier version.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+const MAGIC: &[u8] = b"SPIRLIFT";
+const VERSION: u32 = 1;
+const UNIFORM_GROUPS: u32 = 1;
+
+/// The values of specialisation constants, by id.
+pub(super) type Constants = BTreeMap<u32, Vec<u8>>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Binary {
+    pub(super) kind: cl_program_binary_type,
+    /// Whether the local size must divide the global size.
+    pub(super) uniform_groups: bool,
+    pub(super) constants: Constants,
+    pub(super) modules: Vec<Arc<[u8]>>,
+}
+
+impl Binary {
+    pub(super) fn encode(&self) -> Vec<u8> {
+        let word = |out: &mut Vec<u8>, word: u32| out.extend(word.to_le_bytes());
+        let bytes = |out: &mut Vec<u8>, bytes: &[u8]| {
+            word(out, bytes.len() as u32);
+            out.extend_from_slice(bytes);
+        };
+        let mut out = MAGIC.to_vec();
+        let flags = if self.uniform_groups { UNIFORM_GROUPS } else { 0 };
+        for field in [VERSION, self.kind, flags, self.constants.len() as u32] {
+            word(&mut out, field);
+        }
+        for (&id, value) in &self.constants {
+            word(&mut out, id);
+            bytes(&mut out, value);
+        }
+        word(&mut out, self.modules.len() as u32);
+        self.modules.iter().for_each(|module| bytes(&mut out, module));
+        let checksum = crc32fast::hash(&out);
+        word(&mut out, checksum);
+        out
+    }
+
+    /// `None` if the bytes are damaged, foreign, or from a later release.
+    pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
+        let (body, checksum) = bytes.split_last_chunk()?;
+        let mut fields = Fields(body.strip_prefix(MAGIC)?);
+        let [version, kind, flags] = [fields.word()?, fields.word()?, fields.word()?];
+        let known_kinds = [
+            CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+            CL_PROGRAM_BINARY_TYPE_LIBRARY,
+            CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+        ];
+        let known = version == VERSION && known_kinds.contains(&kind) && flags <= UNIFORM_GROUPS;
+        if !known || crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
+            return None;
+        }
+        let constants = fields.list(|fields| Some((fields.word()?, fields.bytes()?.to_vec())))?;
+        let modules: Vec<_> = fields.list(|fields| fields.bytes().map(Arc::from))?;
+        let whole = fields.0.is_empty() && !modules.is_empty();
+        whole.then_some(Self { kind, uniform_groups: flags == UNIFORM_GROUPS, constants, modules })
+    }
+}
+
+/// The part of a binary that has not been read yet.
+struct Fields<'a>(&'a [u8]);
+
+impl<'a> Fields<'a> {
+    fn word(&mut self) -> Option<u32> {
+        Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
+    }
+
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        let count = self.word()? as usize;
+        self.0.split_off(..count)
+    }
+
+    fn list<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
+        (0..self.word()?).map(|_| item(self)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// These bytes must load in every release.
+    const VERSION_1: &[u8] = b"SPIRLIFT\x01\0\0\0\x04\0\0\0\x01\0\0\0\
+        \x01\0\0\0\x07\0\0\0\x01\0\0\0\x2a\x01\0\0\0\x04\0\0\0code\x6d\xa0\x96\x1c";
+
+    #[test]
+    fn version_1_is_read_and_written() {
+        let binary = Binary {
+            kind: CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+            uniform_groups: true,
+            constants: [(7, vec![42])].into(),
+            modules: vec![b"code"[..].into()],
+        };
+        assert_eq!(binary.encode(), VERSION_1);
+        assert_eq!(Binary::decode(VERSION_1), Some(binary));
+    }
+
+    #[test]
+    fn every_cut_and_flipped_bit_is_noticed() {
+        for index in 0..VERSION_1.len() {
+            assert_eq!(Binary::decode(&VERSION_1[..index]), None);
+            for bit in 0..8 {
+                let mut damaged = VERSION_1.to_vec();
+                damaged[index] ^= 1 << bit;
+                assert_eq!(Binary::decode(&damaged), None);
+            }
+        }
+    }
+}
