@@ -6,6 +6,7 @@ mod build;
 mod demo;
 mod inputs;
 mod inspect;
+mod install_icd;
 mod manual;
 mod output;
 mod progress;
@@ -39,6 +40,7 @@ enum Command {
     Build(build::Args),
     Run(run::Args),
     Inspect(inspect::Args),
+    InstallIcd(install_icd::Args),
     Completions(manual::CompletionsArgs),
     Manual(manual::Args),
 }
@@ -50,6 +52,7 @@ impl Command {
             Self::Build(args) => args.run(),
             Self::Run(args) => args.run(),
             Self::Inspect(args) => args.run(),
+            Self::InstallIcd(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Manual(args) => args.run(),
         }
