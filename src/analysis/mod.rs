@@ -1,8 +1,9 @@
 //! Facts about a function. An analysis changes nothing, and is stale once the function changes.
 
 pub(crate) mod loops;
+pub(crate) mod private_arrays;
 pub(crate) mod properties;
+pub(crate) mod uniformity;
 
 pub use loops::{Loop, LoopId, Loops, Structure};
-pub(crate) mod private_arrays;
-pub(crate) mod uniformity;
+pub use uniformity::{Agreement, Among, Assumes, Shape, Uniformity};

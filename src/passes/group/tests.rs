@@ -110,6 +110,26 @@ fn a_loop_with_barriers_updates_its_array_in_place() {
 }
 
 #[test]
+fn a_moving_pointer_is_recomputed() {
+    check_split(
+        "moving_pointer",
+        "",
+        "jump again
+        again:
+         %round: i32 = phi start: 0, again: %next
+         %at: ptr.global = phi start: %there, again: %further
+         store.4 %at, %round
+         barrier.work_group
+         %further: ptr.global = ptr_add %at, 512:i64
+         %next: i32 = add %round, 1
+         %more: bool = icmp.slt %next, %n
+         branch %more, again, done
+        done:
+         return",
+    );
+}
+
+#[test]
 fn items_that_return_early_stay_out() {
     check_split(
         "early_return",

@@ -20,6 +20,7 @@
 mod crossing;
 mod cuts;
 mod driver;
+mod inductions;
 mod item_memory;
 mod region;
 
@@ -74,9 +75,15 @@ fn split(
     expand_queries(kernel, size);
     let has_barriers = cuts::start_blocks_at_barriers(kernel);
     let structure = Structure::new(kernel);
-    let uniformity =
-        has_barriers.then(|| Uniformity::new(module, kernel, &structure, Among::Group)).flatten();
+    let analyse = |kernel: &Function| Uniformity::new(module, kernel, &structure, Among::Group);
+    let mut uniformity = has_barriers.then(|| analyse(kernel)).flatten();
     let mut regions = Regions::new(kernel, &structure, uniformity.as_ref());
+    if uniformity
+        .as_ref()
+        .is_some_and(|known| inductions::separate(kernel, &structure, known, &regions))
+    {
+        uniformity = analyse(kernel);
+    }
 
     let mut memory = ItemMemory::default();
     if has_barriers {

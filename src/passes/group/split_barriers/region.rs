@@ -12,6 +12,7 @@ use crate::ir::{
     Block, Builder, Flags, Function, Inst, IntCond, Op, Operands, Query, Scalar, SlotId, Space,
     Terminator, Type, Value,
 };
+use crate::passes::scalar::remove_dead_code;
 
 /// Something that a region gets from the driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,12 +57,29 @@ pub(super) fn outline(plan: &Plan<'_>, index: usize) -> Outlined {
         slots: FxHashMap::default(),
         exits: Vec::new(),
         cursor: None,
-        is_per_item: false,
     };
     outliner.run();
     let successors = outliner.exits.iter().map(|exit| exit.next).collect();
-    let (captures, runs_once) = (outliner.captures, !outliner.is_per_item);
+    let captures = outliner.captures;
+    remove_dead_code::run(&mut function);
+    let runs_once = is_same_for_all(&function, &captures);
     Outlined { function, captures, successors, runs_once }
+}
+
+/// Whether a region ignores which item it runs for, and only writes to the driver's variables.
+fn is_same_for_all(function: &Function, captures: &[Capture]) -> bool {
+    let ids = &function.params()[..3];
+    let mut uses_id = false;
+    function.for_each_use(|value| uses_id |= ids.contains(&value));
+    let is_output = |address: Value| match function.op(address) {
+        Op::Param(position) => {
+            matches!(captures[position as usize - ids.len()], Capture::Output(_) | Capture::Next)
+        }
+        _ => false,
+    };
+    let mut effects =
+        function.insts().map(|value| &function[value]).filter(|inst| inst.has_effect());
+    !uses_id && effects.all(|inst| matches!(inst.op, Op::Store(_)) && is_output(inst.args[0]))
 }
 
 /// The block through which a region goes on to one other.
@@ -86,7 +104,6 @@ struct Outliner<'a> {
     slots: FxHashMap<SlotId, SlotId>,
     exits: Vec<Exit>,
     cursor: Option<Cursor>,
-    is_per_item: bool,
 }
 
 impl Outliner<'_> {
@@ -133,7 +150,6 @@ impl Outliner<'_> {
         for &value in
             kernel[block].insts.iter().filter(|&&value| !matches!(kernel.op(value), Op::Barrier(_)))
         {
-            self.is_per_item |= kernel[value].has_effect();
             let copy = self.copy_inst(value);
             self.values.insert(value, copy);
         }
@@ -251,7 +267,6 @@ impl Outliner<'_> {
                 return self.capture(Capture::Fact(op, ty));
             }
             Op::SlotAddr(slot) => {
-                self.is_per_item = true;
                 let function = &mut *self.b.function;
                 let copy = *self
                     .slots
@@ -289,7 +304,6 @@ impl Outliner<'_> {
     }
 
     fn element(&mut self, offset: u64, ty: Type) -> Value {
-        self.is_per_item = true;
         let make = || Cursor::new(&mut Builder::new(self.b.function, self.entry), self.plan.size);
         let cursor = *self.cursor.get_or_insert_with(make);
         cursor.element(&mut self.b, offset, ty)
@@ -323,7 +337,6 @@ impl Outliner<'_> {
             let mut insts = std::mem::take(&mut self.b.function[block].insts);
             insts.retain(|&value| match self.b.function.op(value) {
                 Op::Query(Query::LocalId, dimension) => {
-                    self.is_per_item = true;
                     let id = self.b.function.params()[usize::from(dimension)];
                     self.b.function[value] = Inst::new(Op::ZExt, Type::I64, &[id]);
                     true
