@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use spirlift::{Arg, NdRange, Options, Program, Result, Target};
+use spirlift::{Arg, NdRange, Object, ObjectOptions, Options, Program, Result};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/bench");
 const REPEATS: usize = 7;
@@ -59,7 +59,7 @@ fn print_compile_times() -> Result<()> {
     println!("{:16}{:>14}", "kernel", "to object, ms");
     for kernel in names.collect::<std::collections::BTreeSet<_>>() {
         let bytes = spirv(&kernel);
-        println!("{kernel:16}{:14.2}", best_of(|| Program::new(&bytes)?.object(&Target::default()).map(drop))?);
+        println!("{kernel:16}{:14.2}", best_of(|| Object::new(&Program::new(&bytes)?, &ObjectOptions::new()).map(drop))?);
     }
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
