@@ -1,5 +1,7 @@
 //! Facts about a function. An analysis changes nothing, and is stale once the function changes.
 
+pub(crate) mod alias;
+pub(crate) mod known_bits;
 pub(crate) mod loops;
 pub(crate) mod private_arrays;
 pub(crate) mod properties;

@@ -1,6 +1,7 @@
 //! Copying instructions and blocks, within a function or from another one.
 
-use crate::ir::{Block, Function, IdMap, Inst, Op, Phi, Value};
+use super::ssa::Duplicate;
+use crate::ir::{Block, Function, IdMap, Inst, Op, Phi, Terminator, Value};
 
 /// Makes copies, and remembers which new value or block stands for which old one.
 ///
@@ -115,5 +116,40 @@ impl<'a> Copier<'a> {
             target[new].phis = phis;
         }
         copies[0]
+    }
+
+    /// Gives the edges from `sources` a copy of `block` of their own, which ends in a jump to
+    /// `only` if that is given. The caller then hands `duplicates` to [`repair`](super::ssa::repair).
+    pub(crate) fn peel(
+        &mut self,
+        function: &mut Function,
+        block: Block,
+        sources: &[Block],
+        only: Option<Block>,
+        duplicates: &mut Vec<Duplicate>,
+    ) {
+        self.restart(None);
+        let copy = self.copy_blocks(function, &[block]);
+        match only {
+            Some(target) => function[copy].terminator = Terminator::Jump(target),
+            None => function[copy].terminator.retarget(copy, block),
+        }
+        for (owner, is_moved) in [(block, false), (copy, true)] {
+            for phi in &mut function[owner].phis {
+                phi.incoming.retain(|edge| sources.contains(&edge.0) == is_moved);
+            }
+        }
+        sources.iter().for_each(|&from| function[from].terminator.retarget(block, copy));
+        for successor in function[copy].terminator.successors() {
+            for phi in &mut function[successor].phis {
+                phi.incoming.extend(phi.input(block).map(|input| (copy, input)));
+            }
+        }
+        let pairs = function[block].values().zip(function[copy].values());
+        duplicates.extend(pairs.map(|(original, new)| Duplicate {
+            original,
+            block: copy,
+            copy: new,
+        }));
     }
 }

@@ -1,22 +1,61 @@
 //! Optimisations that see one work-item at a time.
 
+pub(crate) mod divide_by_constants;
+pub(crate) mod hoist;
+pub(crate) mod if_convert;
+pub(crate) mod infer_spaces;
 pub(crate) mod inline;
+pub(crate) mod lower_in_space;
+pub(crate) mod number_values;
 pub(crate) mod promote;
 pub(crate) mod remove_dead_code;
+pub(crate) mod rotate_loops;
+pub(crate) mod simplify;
 pub(crate) mod simplify_cfg;
+pub(crate) mod split_aggregates;
+pub(crate) mod thread_jumps;
+pub(crate) mod unroll;
+
+#[cfg(test)]
+mod tests;
 
 use super::Pass;
 
-/// What runs before the library is expanded.
+/// What runs before the library is expanded, while a `sin` is still one instruction.
 pub(crate) const OPTIMISE: &[Pass] = &[
+    // Small bodies are cheaper to copy, and their sizes mean more.
     promote::PASS,
-    simplify_cfg::PASS,
     inline::PASS,
+    // Into SSA form.
     promote::PASS,
+    infer_spaces::PASS,
+    simplify::PASS,
+    split_aggregates::PASS,
+    // Control flow.
     simplify_cfg::PASS,
-    remove_dead_code::PASS,
+    thread_jumps::PASS,
+    if_convert::PASS,
+    rotate_loops::PASS,
+    simplify::PASS,
+    simplify_cfg::PASS,
+    unroll::PASS,
+    // Redundancy.
+    number_values::PASS,
+    hoist::PASS,
 ];
 
 /// What runs after it.
-pub(crate) const CLEAN: &[Pass] =
-    &[inline::PASS, promote::PASS, simplify_cfg::PASS, remove_dead_code::PASS];
+pub(crate) const CLEAN: &[Pass] = &[
+    inline::PASS,
+    lower_in_space::PASS,
+    simplify::PASS,
+    split_aggregates::PASS,
+    divide_by_constants::PASS,
+    if_convert::PASS,
+    simplify_cfg::PASS,
+    hoist::PASS,
+    number_values::PASS,
+    simplify::PASS,
+    simplify_cfg::PASS,
+    remove_dead_code::PASS,
+];

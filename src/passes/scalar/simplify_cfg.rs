@@ -58,7 +58,7 @@ pub(crate) fn run(function: &mut Function) {
 }
 
 /// The one block that a branch or switch can go to, if that is plain.
-fn decided(function: &Function, terminator: &Terminator) -> Option<Block> {
+pub(super) fn decided(function: &Function, terminator: &Terminator) -> Option<Block> {
     match *terminator {
         Terminator::Branch(_, yes, no) if yes == no => Some(yes),
         Terminator::Branch(cond, yes, no) => {

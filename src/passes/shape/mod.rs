@@ -18,7 +18,7 @@ pub(crate) const PASSES: &[Pass] = &[
 ];
 
 /// Whether some edge goes to a block that is no younger than its source, as one of a cycle must.
-fn may_have_cycle(function: &Function) -> bool {
+pub(super) fn may_have_cycle(function: &Function) -> bool {
     function
         .blocks()
         .any(|from| function[from].terminator.successors().iter().any(|&to| to <= from))

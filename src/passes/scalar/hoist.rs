@@ -1,0 +1,187 @@
+//! Moves what is the same in every iteration of a loop to just before the loop.
+//!
+//! A load moves if every iteration runs it and nothing in the loop can change what it reads.
+//! Registers are few, so a constant offset stays beside the access that absorbs it. Code in cold
+//! blocks stays cold.
+//!
+//! ```text
+//! again: %row = mul %y, %width          before: %row = mul %y, %width
+//!        %at = add %row, %x       =>    again:  %at = add %row, %x
+//! ```
+
+use smallvec::SmallVec;
+
+use crate::analysis::alias::{Aliases, Location, Write};
+use crate::analysis::loops::{LoopId, Loops, Structure};
+use crate::analysis::properties::Properties;
+use crate::ir::{Block, Function, IdMap, Op, Value};
+use crate::passes::Pass;
+use crate::passes::edit::edges;
+use crate::passes::shape::may_have_cycle;
+
+pub(crate) const PASS: Pass =
+    Pass::in_module("hoist", "Move invariant code out of loops", |function, around| {
+        run_with(function, Aliases::new(around.kernel));
+    })
+    .breaks(Properties::LOOP_CLOSED);
+
+/// A loop with more writes than this is taken to write everything.
+const MOST_WRITES: usize = 32;
+
+/// Hoists in a function of whose parameters nothing is known.
+pub(crate) fn run(function: &mut Function) {
+    run_with(function, Aliases::default());
+}
+
+fn run_with(function: &mut Function, aliases: Aliases<'_>) {
+    if !may_have_cycle(function) {
+        return;
+    }
+    let structure = Structure::new(function);
+    let mut hoister = Hoister {
+        structure: &structure,
+        aliases,
+        summaries: summarise(function, &structure),
+        homes: IdMap::with_capacity(function.value_capacity()),
+        hoisted: IdMap::default(),
+    };
+    for &block in structure.loops.order() {
+        hoister.visit(function, block);
+    }
+    for id in structure.loops.ids().filter(|&id| !hoister.hoisted[id].is_empty()) {
+        let preheader = preheader(function, &structure, id);
+        function[preheader].insts.extend(&hoister.hoisted[id]);
+    }
+}
+
+/// The one block from which a loop is entered, made if need be.
+pub(super) fn preheader(function: &mut Function, structure: &Structure, id: LoopId) -> Block {
+    let Structure { cfg, loops, .. } = structure;
+    loops.preheader(function, cfg, id).unwrap_or_else(|| {
+        let sources = cfg.predecessors(loops[id].header).iter().copied();
+        let outside: SmallVec<[Block; 2]> =
+            sources.filter(|&from| !loops.contains(id, from)).collect();
+        edges::gather(function, &outside, loops[id].header)
+    })
+}
+
+/// What decides whether a load may leave a loop.
+#[derive(Clone, Default)]
+struct Summary {
+    writes: Vec<Write>,
+    /// The last block that every iteration passes before it ends or leaves.
+    gate: Option<Block>,
+}
+
+fn summarise(function: &Function, structure: &Structure) -> IdMap<LoopId, Summary> {
+    let Structure { dominators, loops, .. } = structure;
+    let mut summaries: IdMap<LoopId, Summary> = IdMap::default();
+    let add = |writes: &mut Vec<Write>, write: Write| match writes.len() {
+        MOST_WRITES => writes[0] = Write::Everything,
+        _ => writes.push(write),
+    };
+    for &block in loops.order() {
+        let Some(id) = loops.of(block) else { continue };
+        for write in function[block].insts.iter().filter_map(|&value| Write::of(function, value)) {
+            add(&mut summaries[id].writes, write);
+        }
+        for to in function[block].terminator.successors() {
+            let is_ended = |&id: &LoopId| !loops.contains(id, to) || loops[id].header == to;
+            for ended in loops.around(block).take_while(is_ended) {
+                let gate = &mut summaries[ended].gate;
+                *gate = Some(gate.map_or(block, |gate| dominators.common(gate, block)));
+            }
+        }
+    }
+    for id in loops.ids().rev() {
+        if let Some(parent) = loops[id].parent {
+            for write in summaries[id].writes.clone() {
+                add(&mut summaries[parent].writes, write);
+            }
+        }
+    }
+    summaries
+}
+
+struct Hoister<'a> {
+    structure: &'a Structure,
+    aliases: Aliases<'a>,
+    summaries: IdMap<LoopId, Summary>,
+    /// The innermost loop that each value is now defined in.
+    homes: IdMap<Value, Option<LoopId>>,
+    hoisted: IdMap<LoopId, Vec<Value>>,
+}
+
+impl Hoister<'_> {
+    fn visit(&mut self, function: &mut Function, block: Block) {
+        let loops = &self.structure.loops;
+        let Some(inner) = loops.of(block) else { return };
+        function[block].values().for_each(|value| self.homes[value] = Some(inner));
+        if function[block].cold {
+            return;
+        }
+        let mut insts = std::mem::take(&mut function[block].insts);
+        insts.retain(|&value| {
+            let Some(left) = self.outermost_to_leave(function, value, block) else { return true };
+            for position in 0..function[value].args.len() {
+                // What stayed behind for the sake of its users is copied for this one.
+                let arg = function[value].args[position];
+                if is_constant_offset(function, arg) && self.is_inside(arg, left) {
+                    let copy = function.add_inst(function[arg].clone());
+                    function[value].args[position] = copy;
+                    self.hoist(copy, left);
+                }
+            }
+            self.hoist(value, left);
+            false
+        });
+        function[block].insts = insts;
+    }
+
+    fn hoist(&mut self, value: Value, left: LoopId) {
+        self.homes[value] = self.structure.loops[left].parent;
+        self.hoisted[left].push(value);
+    }
+
+    fn is_inside(&self, value: Value, id: LoopId) -> bool {
+        let loops: &Loops = &self.structure.loops;
+        self.homes[value].is_some_and(|home| loops.contains(id, loops[home].header))
+    }
+
+    fn outermost_to_leave(
+        &self,
+        function: &Function,
+        value: Value,
+        block: Block,
+    ) -> Option<LoopId> {
+        let inst = &function[value];
+        let read = match inst.op {
+            Op::Load(_) => Some(Location::of_access(function, value)?),
+            op if op.is_pure() && !is_constant_offset(function, value) => None,
+            _ => return None,
+        };
+        let varies = |arg: Value, id: LoopId| {
+            self.is_inside(arg, id)
+                && (!is_constant_offset(function, arg) || self.is_inside(function[arg].args[0], id))
+        };
+        let mut position = block;
+        let may_leave = |&id: &LoopId| {
+            // Having left a loop, a load runs just as often as that loop starts.
+            let from = std::mem::replace(&mut position, self.structure.loops[id].header);
+            !inst.args.iter().any(|&arg| varies(arg, id))
+                && read.is_none_or(|read| self.may_load_before(function, &read, from, id))
+        };
+        self.structure.loops.around(block).take_while(may_leave).last()
+    }
+
+    fn may_load_before(&self, function: &Function, read: &Location, at: Block, id: LoopId) -> bool {
+        let Summary { writes, gate } = &self.summaries[id];
+        let always_runs = gate.is_some_and(|gate| self.structure.dominators.dominates(at, gate));
+        always_runs && !writes.iter().any(|write| self.aliases.clobbers(function, write, read))
+    }
+}
+
+fn is_constant_offset(function: &Function, value: Value) -> bool {
+    let inst = &function[value];
+    inst.op == Op::PtrAdd && !inst.ty.is_vector() && function.as_const(inst.args[1]).is_some()
+}

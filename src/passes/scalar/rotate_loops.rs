@@ -1,0 +1,73 @@
+//! Moves the test of a `while` or `for` loop to the bottom, with a copy before the loop as guard.
+//!
+//! An iteration then takes one branch in place of two, and the body is known to run, so its
+//! loads can be hoisted and its trips counted.
+//!
+//! ```text
+//! test: %i = phi start: 0, body: %next          start: branch (icmp.slt 0, %n), body, done
+//!       branch (icmp.slt %i, %n), body, done    body:  %i = phi start: 0, body: %next
+//! body: %next = add %i, 1                 =>           %next = add %i, 1
+//!       jump test                                      branch (icmp.slt %next, %n), body, done
+//! ```
+
+use super::hoist::preheader;
+use super::simplify_cfg;
+use crate::analysis::loops::{LoopId, Structure};
+use crate::analysis::properties::Properties;
+use crate::ir::{Block, Function, Terminator};
+use crate::passes::Pass;
+use crate::passes::edit::copy::Copier;
+use crate::passes::edit::ssa;
+use crate::passes::shape::may_have_cycle;
+
+pub(crate) const PASS: Pass =
+    Pass::per_function("rotate-loops", "Test loops at the bottom", |function, _| run(function))
+        .breaks(Properties::SHAPE);
+
+/// The most instructions that are copied for one loop.
+const LARGEST_TEST: usize = 20;
+
+pub(crate) fn run(function: &mut Function) {
+    if !may_have_cycle(function) {
+        return;
+    }
+    let structure = Structure::new(function);
+    let Structure { cfg, loops, .. } = &structure;
+    let chosen: Vec<(LoopId, Block)> = loops
+        .ids()
+        .filter_map(|id| Some((id, body_if_rotatable(function, &structure, id)?)))
+        .collect();
+    if chosen.is_empty() {
+        return;
+    }
+    let preheaders: Vec<Block> =
+        chosen.iter().map(|&(id, _)| preheader(function, &structure, id)).collect();
+    let (mut copier, mut duplicates) = (Copier::within(), Vec::new());
+    for (&(id, body), preheader) in chosen.iter().zip(preheaders) {
+        let header = loops[id].header;
+        // The body becomes the header, so it must not be that of an inner loop too.
+        if cfg.predecessors(body).len() > 1
+            && function[header].terminator.successors().contains(&body)
+        {
+            function.split_edge(header, body);
+        }
+        copier.peel(function, header, &[preheader], None, &mut duplicates);
+    }
+    ssa::repair(function, duplicates);
+    simplify_cfg::run(function);
+}
+
+/// Where the header goes when it stays in the loop, if the loop tests only at the top.
+fn body_if_rotatable(function: &Function, structure: &Structure, id: LoopId) -> Option<Block> {
+    let loops = &structure.loops;
+    let header = &function[loops[id].header];
+    let Terminator::Branch(_, yes, no) = header.terminator else { return None };
+    let leaves = |&block: &Block| {
+        function[block].terminator.successors().iter().any(|&to| !loops.contains(id, to))
+    };
+    let can_copy = header.insts.len() <= LARGEST_TEST
+        && header.insts.iter().all(|&value| !function[value].has_effect());
+    (can_copy && leaves(&loops[id].header) && !loops[id].latches.iter().all(leaves))
+        .then(|| if loops.contains(id, yes) { yes } else { no })
+        .filter(|&body| body != loops[id].header)
+}

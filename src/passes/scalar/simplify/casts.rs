@@ -1,0 +1,94 @@
+//! Rules for changes of width and type.
+
+use super::{Node, Simplifier};
+use crate::analysis::known_bits::sign_bit;
+use crate::ir::{Op, Type, Value};
+
+/// How many levels of arithmetic a truncation is moved through.
+const NARROWING_DEPTH: u32 = 4;
+
+impl Simplifier<'_> {
+    pub(super) fn truncate(&mut self, n: &Node) -> Option<Value> {
+        if self.possible(n.a) & n.ones() == 0 {
+            return Some(self.constant(n.ty, 0));
+        }
+        let inner = self.node(n.a);
+        match inner.op {
+            Op::Trunc | Op::ZExt | Op::SExt => Some(self.resize(inner.op, inner.a, n.ty)),
+            Op::And | Op::Or | Op::Xor | Op::Add if self.hides(&inner, n.ones()) => {
+                let kept = if self.possible(inner.a) & n.ones() == 0 { inner.b } else { inner.a };
+                Some(self.make(Op::Trunc, n.ty, &[kept]))
+            }
+            _ => self.can_narrow(n.a, n.ty, NARROWING_DEPTH).then(|| self.narrow(n.a, n.ty)),
+        }
+    }
+
+    /// Whether one operand makes no difference to these low bits of the result.
+    fn hides(&self, n: &Node, low: u64) -> bool {
+        match n.op {
+            Op::And => self.as_const(n.b).is_some_and(|mask| mask & low == low),
+            _ => self.possible(n.a) & low == 0 || self.possible(n.b) & low == 0,
+        }
+    }
+
+    /// Whether C's promotions alone made this expression wider than `ty`.
+    fn can_narrow(&self, value: Value, ty: Type, depth: u32) -> bool {
+        let n = self.node(value);
+        let narrows = |operand| self.can_narrow(operand, ty, depth - 1);
+        // Vector units neither multiply nor shift bytes.
+        let has_words = ty.lane_bits() > 8;
+        match n.op {
+            Op::Const(_) | Op::ConstVector => true,
+            Op::ZExt | Op::SExt => self.ty(n.a).lane_bits() <= ty.lane_bits(),
+            _ if depth == 0 || !self.is_used_once(value) => false,
+            Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor => narrows(n.a) && narrows(n.b),
+            Op::Mul => has_words && narrows(n.a) && narrows(n.b),
+            Op::Shl => {
+                let stays = |count| count < u64::from(ty.lane_bits());
+                has_words && self.as_const(n.b).is_some_and(stays) && narrows(n.a)
+            }
+            Op::Select => narrows(n.b) && narrows(n.c),
+            _ => false,
+        }
+    }
+
+    fn narrow(&mut self, value: Value, ty: Type) -> Value {
+        let n = self.node(value);
+        match n.op {
+            Op::Const(_) | Op::ConstVector => self.make(Op::Trunc, ty, &[value]),
+            Op::ZExt | Op::SExt => self.resize(n.op, n.a, ty),
+            Op::Select => {
+                let (yes, no) = (self.narrow(n.b, ty), self.narrow(n.c, ty));
+                self.make(Op::Select, ty, &[n.a, yes, no])
+            }
+            _ => {
+                let (a, b) = (self.narrow(n.a, ty), self.narrow(n.b, ty));
+                self.binary(n.op, a, b)
+            }
+        }
+    }
+
+    pub(super) fn extend(&mut self, n: &Node) -> Option<Value> {
+        let inner = self.node(n.a);
+        match inner.op {
+            Op::ZExt => Some(self.make(Op::ZExt, n.ty, &[inner.a])),
+            Op::SExt if n.op == Op::SExt => Some(self.make(Op::SExt, n.ty, &[inner.a])),
+            Op::Trunc => {
+                let room =
+                    if n.op == Op::SExt { sign_bit(inner.ty.scalar()) - 1 } else { inner.ones() };
+                (self.possible(inner.a) <= room).then(|| self.resize(Op::ZExt, inner.a, n.ty))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn bitcast(&mut self, n: &Node) -> Option<Value> {
+        if self.ty(n.a) == n.ty {
+            return Some(n.a);
+        }
+        let original = self.operand_of(Op::Bitcast, n.a)?;
+        // A pointer that was an integer in between may have any address space.
+        let launders = self.ty(original).is_ptr() && n.ty.is_ptr() && !self.ty(n.a).is_ptr();
+        (!launders || self.ty(original) == n.ty).then(|| self.make(Op::Bitcast, n.ty, &[original]))
+    }
+}

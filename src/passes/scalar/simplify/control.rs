@@ -1,0 +1,121 @@
+//! The walk over the blocks, and the rules for phis and branches.
+
+use super::Simplifier;
+use crate::analysis::known_bits::sign_bit;
+use crate::ir::{Block, Cfg, Flags, IdMap, Op, Phi, Terminator, Value};
+use crate::passes::scalar::simplify_cfg::decided;
+
+/// What the walk has found out about a block.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Flow {
+    /// Control does not get here, or the walk has not yet.
+    #[default]
+    Unreached,
+    /// It may go to any of its successors.
+    Open,
+    /// Its branch was decided.
+    Only(Block),
+}
+
+impl Flow {
+    fn goes_to(self, block: Block) -> bool {
+        self == Self::Open || self == Self::Only(block)
+    }
+}
+
+impl Simplifier<'_> {
+    pub(super) fn walk(&mut self) {
+        let cfg = Cfg::new(self.function);
+        let mut flows: IdMap<Block, Flow> = IdMap::with_capacity(self.function.block_capacity());
+        let mut any_decided = false;
+        for (rank, &block) in cfg.order().iter().enumerate() {
+            let is_open = |from: Block| cfg.rank(from) >= rank || flows[from].goes_to(block);
+            if rank > 0 && !cfg.predecessors(block).iter().any(|&from| is_open(from)) {
+                continue;
+            }
+            let mut phis = std::mem::take(&mut self.function[block].phis);
+            phis.retain_mut(|phi| {
+                phi.incoming.retain(|edge| is_open(edge.0));
+                self.keeps_phi(phi, |from| cfg.rank(from) < rank)
+            });
+            self.function[block].phis = phis;
+            self.visit_insts(block);
+            flows[block] = self.visit_terminator(block);
+            any_decided |= flows[block] != Flow::Open;
+        }
+        if any_decided {
+            for &block in cfg.order() {
+                for phi in &mut self.function[block].phis {
+                    phi.incoming.retain(|edge| flows[edge.0].goes_to(block));
+                }
+            }
+            self.function.remove_unreachable_blocks();
+        }
+        self.replacements.apply(self.function);
+    }
+
+    fn replace(&mut self, old: Value, new: Value) {
+        self.uses[new] =
+            self.uses[new].saturating_add(self.uses[old]).saturating_sub(1).max(self.uses[old]);
+        self.replacements.insert(old, new);
+    }
+
+    fn keeps_phi(&mut self, phi: &mut Phi, is_visited: impl Fn(Block) -> bool) -> bool {
+        phi.incoming.iter_mut().for_each(|edge| edge.1 = self.replacements.resolve(edge.1));
+        if let Some(&(_, first)) = phi.incoming.iter().find(|edge| is_visited(edge.0))
+            && phi.incoming.iter().all(|edge| edge.1 == first || edge.1 == phi.value)
+        {
+            self.replace(phi.value, first);
+            return false;
+        }
+        if self.ty(phi.value).is_int() {
+            let possible = phi.incoming.iter().fold(0, |bits, &(from, input)| {
+                let is_known = is_visited(from) || self.is_constant(input);
+                bits | if is_known { self.possible(input) } else { self.stepped(phi.value, input) }
+            });
+            self.bits.assume(phi.value, possible);
+        }
+        true
+    }
+
+    /// The bits that a loop's phi can gain from `next`, its value in the following iteration.
+    fn stepped(&self, phi: Value, next: Value) -> u64 {
+        let Some((_, step)) = self.with_const(Op::Add, next).filter(|sum| sum.0 == phi) else {
+            return u64::MAX;
+        };
+        let sign = sign_bit(self.ty(phi).scalar());
+        let only_rises = step & sign == 0 && self.function[next].flags.contains(Flags::NSW);
+        let multiples = u64::MAX.checked_shl(step.trailing_zeros()).unwrap_or(0);
+        if only_rises { multiples & !sign } else { multiples }
+    }
+
+    fn visit_insts(&mut self, block: Block) {
+        let mut insts = std::mem::take(&mut self.function[block].insts);
+        for value in insts.drain(..) {
+            let inst = &mut self.function[value];
+            inst.args.iter_mut().for_each(|arg| *arg = self.replacements.resolve(*arg));
+            self.loc = inst.loc;
+            let settled = self.settle(value);
+            if settled != value {
+                self.replace(value, settled);
+            }
+        }
+        insts.append(&mut self.placed);
+        self.function[block].insts = insts;
+    }
+
+    fn visit_terminator(&mut self, block: Block) -> Flow {
+        let mut terminator = std::mem::take(&mut self.function[block].terminator);
+        for operand in terminator.operands_mut() {
+            *operand = self.replacements.resolve(*operand);
+        }
+        if let Terminator::Branch(cond, yes, no) = terminator
+            && let Some(opposite) = self.complement_of(cond)
+        {
+            terminator = Terminator::Branch(opposite, no, yes);
+        }
+        let taken = decided(self.function, &terminator);
+        self.function[block].terminator = taken.map_or(terminator, Terminator::Jump);
+        taken.map_or(Flow::Open, Flow::Only)
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests of the scalar and shape passes together.
+
+mod generate;
+mod random;
