@@ -34,7 +34,7 @@ pub(crate) const ENTRY_PARAMS: [Type; 6] = [
 ];
 
 /// The ND-range as an entry reads it. Unused dimensions have sizes of 1 and an offset of 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[repr(C)]
 pub(crate) struct RawRange {
     pub(crate) work_dim: u64,

@@ -42,19 +42,20 @@ impl Interpreter {
     /// # Errors
     /// If the launch does not fit the kernel, an access strays, or a limit is reached.
     pub(crate) fn launch(&mut self, launch: &Launch<'_>, buffers: &mut [&mut [u8]]) -> Result<()> {
-        self.launch_observed(launch, buffers, &mut Strict)
+        self.launch_observed(launch, buffers, &mut Strict).map(drop)
     }
 
     /// As [`launch`](Self::launch), but the observer sees each access and judges the stray ones.
+    /// Gives the number of steps that the launch took.
     pub(crate) fn launch_observed(
         &mut self,
         launch: &Launch<'_>,
         buffers: &mut [&mut [u8]],
         observer: &mut dyn Observer,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let kernel = self.program.module.kernels[launch.kernel].clone();
         self.execute(&kernel, launch, buffers, observer)
-            .map(drop)
+            .map(|(_, steps)| steps)
             .map_err(|error| error.within(format_args!("kernel {}", kernel.info.name)))
     }
 
@@ -90,7 +91,7 @@ impl Interpreter {
             global_offset: [0; 3],
         };
         let launch = Launch { kernel: 0, range, arguments, services };
-        let mut result = self.execute(&Kernel::new(info, id), &launch, buffers, observer)?;
+        let mut result = self.execute(&Kernel::new(info, id), &launch, buffers, observer)?.0;
         result.resize(lanes, 0);
         Ok(result)
     }
@@ -101,14 +102,14 @@ impl Interpreter {
         launch: &Launch<'_>,
         buffers: &mut [&mut [u8]],
         observer: &mut dyn Observer,
-    ) -> Result<Lanes> {
+    ) -> Result<(Lanes, u64)> {
         let groups = count_groups(&launch.range)?;
         if launch.arguments.len() != kernel.info.args.len() {
             let (wanted, given) = (kernel.info.args.len(), launch.arguments.len());
             return Err(unfit(format!("it takes {wanted} arguments, but got {given}")));
         }
         if groups == 0 {
-            return Ok(Lanes::new());
+            return Ok((Lanes::new(), 0));
         }
         let mut machine = Machine {
             program: &self.program,
@@ -124,6 +125,7 @@ impl Interpreter {
         };
         let addresses = machine.adopt_buffers(launch.arguments, buffers);
         let outcome = machine.run_kernel(kernel, launch.arguments, &addresses, groups);
+        let outcome = outcome.map(|result| (result, machine.steps));
         for (buffer, &address) in buffers.iter_mut().zip(&addresses) {
             buffer.copy_from_slice(&self.memory.allocation(address).bytes);
         }

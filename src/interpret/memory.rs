@@ -21,7 +21,7 @@ const OVERHEAD: u64 = 128;
 const BUFFER_NUMBERS: usize = 64;
 
 /// What an allocation holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Owner {
     /// Null, or memory that was released.
     Nothing,

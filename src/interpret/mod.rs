@@ -9,6 +9,7 @@ mod access;
 mod code;
 mod collectives;
 mod execute;
+mod floats;
 mod group;
 mod launch;
 mod library;
@@ -18,9 +19,10 @@ mod position;
 mod program;
 
 pub(crate) use collectives::{identity, is_well_formed};
+pub(crate) use floats::{FloatStores, make_nans_equal};
 pub(crate) use launch::{Argument, Launch};
 pub(crate) use memory::{Owner, split};
-pub(crate) use observer::{Access, Observer, Scene};
+pub(crate) use observer::{Access, Observer, Scene, Strict};
 
 use crate::error::Result;
 use crate::ir::Module;

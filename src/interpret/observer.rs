@@ -46,7 +46,7 @@ pub(crate) trait Observer {
 }
 
 /// The observer of a plain launch, which ends at the first stray access.
-pub(super) struct Strict;
+pub(crate) struct Strict;
 
 impl Observer for Strict {}
 

@@ -7,10 +7,8 @@ use fastrand::Rng;
 use super::inputs::{Inputs, ranges};
 use crate::abi::RawRange;
 use crate::error::{Error, ErrorKind, Result};
-use crate::interpret::{Access, Argument, Interpreter, Launch, Observer, Owner, Scene, split};
-use crate::ir::{
-    ArgKind, FuncId, Function, IdMap, KernelInfo, Module, Op, Scalar, Space, Type, eval,
-};
+use crate::interpret::{Argument, FloatStores, Interpreter, Launch, Owner, make_nans_equal};
+use crate::ir::{FuncId, Function, IdMap, KernelInfo, Module, Space, eval};
 use crate::passes::Context;
 use crate::services::CapturedOutput;
 
@@ -28,7 +26,7 @@ enum Subject {
 }
 
 /// All that a run can be seen to do, as named runs of bytes. One that never ends has none.
-type Outcome = BTreeMap<String, Vec<u8>>;
+type Outcome = BTreeMap<Owner, Vec<u8>>;
 
 struct Run {
     subject: Subject,
@@ -62,7 +60,7 @@ impl Oracle {
                 Ok(expected) if extreme && expected.is_empty() => {}
                 Err(error) => return Err(error.within("the test's own code fails")),
                 Ok(mut expected) => {
-                    floats.make_nans_equal(&mut expected);
+                    normalise(&mut expected, &floats);
                     runs.push(Run { subject, inputs, expected, floats });
                 }
             }
@@ -78,7 +76,7 @@ impl Oracle {
             let difference = match observe(module, run.subject, &run.inputs, limit, ignored) {
                 Err(error) => Some(error.to_string()),
                 Ok(mut found) => {
-                    run.floats.make_nans_equal(&mut found);
+                    normalise(&mut found, &run.floats);
                     first_difference(&run.expected, &found)
                 }
             };
@@ -147,29 +145,29 @@ fn observe(
     let result = match subject {
         Subject::Kernel(kernel, range) => {
             let launch = Launch { kernel, range, arguments: &arguments, services: &services };
-            interpreter.launch_observed(&launch, slices, floats).map(|()| Vec::new())
+            interpreter.launch_observed(&launch, slices, floats).map(|_| Vec::new())
         }
         Subject::Function(id) => {
-            let ty = module[id].result;
-            if ty.is_float() {
-                floats.0.push(("the result".into(), 0, ty));
-            }
             let lanes = interpreter.call_observed(id, &arguments, slices, &services, floats);
-            lanes.map(|lanes| eval::to_bytes(ty, &lanes).to_vec())
+            lanes.map(|lanes| {
+                let mut bytes = eval::to_bytes(module[id].result, &lanes).to_vec();
+                make_nans_equal(module[id].result, &mut bytes);
+                bytes
+            })
         }
     };
     if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Limit) {
         return Ok(Outcome::new());
     }
     let mut outcome =
-        Outcome::from([("the result".into(), result?), ("the output".into(), services.take())]);
+        Outcome::from([(Owner::Launch("the result"), result?), (Owner::Launch("the output"), services.take())]);
     for (position, argument) in arguments.iter().enumerate() {
         if let Argument::Buffer { index, .. } = *argument {
-            outcome.insert(format!("argument {position}"), std::mem::take(&mut buffers[index]));
+            outcome.insert(Owner::Argument(position), std::mem::take(&mut buffers[index]));
         }
     }
     for (id, _) in module.globals().filter(|(_, global)| global.space == Space::Global) {
-        outcome.insert(id.to_string(), interpreter.variable(id).to_vec());
+        outcome.insert(Owner::Variable(id), interpreter.variable(id).to_vec());
     }
     Ok(outcome)
 }
@@ -183,46 +181,11 @@ fn first_difference(expected: &Outcome, found: &Outcome) -> Option<String> {
         let after = found.get(name).filter(|&after| after != before)?;
         let at = before.iter().zip(after).take_while(|(a, b)| a == b).count() / 4 * 4;
         let show = |bytes: &[u8]| format!("{:02x?}", &bytes[at..bytes.len().min(at + 16)]);
+        let name = if let Owner::Launch(name) = name { (*name).into() } else { format!("{name:?}") };
         Some(format!("{name} changed at byte {at}, from {} to {}", show(before), show(after)))
     })
 }
 
-/// Where the original stored floats. Only there may one NaN stand for another.
-#[derive(Default)]
-struct FloatStores(Vec<(String, usize, Type)>);
-
-impl Observer for FloatStores {
-    fn access(&mut self, scene: &Scene<'_>, access: &Access) -> Result<()> {
-        let function = &scene.program.module[access.site.function];
-        let inst = &function[access.site.value];
-        if !(access.writes && matches!(inst.op, Op::Store(_) | Op::Atomic(..))) {
-            return Ok(());
-        }
-        let name = match scene.memory.allocation(access.address).owner {
-            Owner::Argument(position) if scene.kernel.args[position].kind != ArgKind::Local => {
-                format!("argument {position}")
-            }
-            Owner::Variable(id) => id.to_string(),
-            _ => return Ok(()),
-        };
-        let ty = function.ty(inst.args[1]);
-        if ty.is_float() {
-            self.0.push((name, split(access.address).1 as usize, ty));
-        }
-        Ok(())
-    }
-}
-
-impl FloatStores {
-    fn make_nans_equal(&self, outcome: &mut Outcome) {
-        for (name, offset, ty) in &self.0 {
-            let Some(bytes) = outcome.get_mut(name) else { continue };
-            let scalar: Scalar = ty.scalar();
-            for lane in bytes[*offset..].chunks_mut(scalar.bytes() as usize).take(ty.lanes()) {
-                if eval::decode_float(scalar, eval::from_bytes(ty.element(), lane)[0]).is_nan() {
-                    lane.fill(0xff);
-                }
-            }
-        }
-    }
+fn normalise(outcome: &mut Outcome, floats: &FloatStores) {
+    outcome.iter_mut().for_each(|(&owner, bytes)| floats.make_nans_equal(owner, bytes));
 }

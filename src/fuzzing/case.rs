@@ -1,0 +1,134 @@
+//! A module together with one launch of it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::abi::RawRange;
+use crate::error::{Error, ErrorKind, Result};
+use crate::interpret::{Argument, FloatStores, Interpreter, Launch, Observer, Owner};
+use crate::ir::Module;
+use crate::runtime::{NdRange, Program};
+use crate::services::CapturedOutput;
+
+/// One argument of a case, as it is before the launch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Input {
+    /// A buffer with these bytes.
+    Buffer(Vec<u8>),
+    /// A scalar, vector or struct with these bytes.
+    Value(Vec<u8>),
+    /// This many bytes of local memory.
+    Local(u64),
+    /// A null pointer.
+    Null,
+}
+
+/// A SPIR-V module, and the kernel, range and arguments of a launch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Case {
+    pub(crate) spirv: Vec<u8>,
+    pub(crate) kernel: String,
+    pub(crate) range: RawRange,
+    pub(crate) inputs: Vec<Input>,
+}
+
+/// What a launch leaves behind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Outcome {
+    /// The bytes of each argument. Only buffers have any.
+    pub(super) buffers: Vec<Vec<u8>>,
+    pub(super) printed: Vec<u8>,
+}
+
+impl Case {
+    /// The binary module.
+    pub fn spirv(&self) -> &[u8] {
+        &self.spirv
+    }
+
+    /// The name of the kernel to launch.
+    pub fn kernel(&self) -> &str {
+        &self.kernel
+    }
+
+    /// The range to launch it over.
+    pub fn range(&self) -> NdRange {
+        let used = |sizes: [u64; 3]| sizes.map(|size| size as usize)[..self.dimensions()].to_vec();
+        NdRange::new(&used(self.range.global_size))
+            .with_local(&used(self.range.local_size))
+            .with_offset(&used(self.range.global_offset))
+    }
+
+    /// Its arguments, in order.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
+    }
+
+    pub(crate) fn dimensions(&self) -> usize {
+        self.range.work_dim as usize
+    }
+
+    /// The kernel alone, as it is read.
+    pub(super) fn lift(&self) -> Result<Module> {
+        let program = Program::new(&self.spirv)?;
+        let module = program.module();
+        let position = module.kernels.iter().position(|kernel| kernel.info.name == self.kernel);
+        let missing = || Error::new(ErrorKind::Launch, format!("no kernel is named {:?}", self.kernel));
+        Ok(module.extract_kernel(position.ok_or_else(missing)?))
+    }
+
+    /// The bytes of each argument before the launch. Only buffers have any.
+    pub(super) fn buffers(&self) -> Vec<Vec<u8>> {
+        let bytes = |input: &Input| if let Input::Buffer(bytes) = input { bytes.clone() } else { Vec::new() };
+        self.inputs.iter().map(bytes).collect()
+    }
+
+    /// Runs the one kernel of a module in the interpreter, and also gives the steps that it took.
+    pub(super) fn interpret(
+        &self,
+        module: &Module,
+        step_limit: u64,
+        observer: &mut dyn Observer,
+    ) -> Result<(Outcome, u64)> {
+        let argument = |(index, input): (usize, &Input)| match input {
+            Input::Buffer(_) => Argument::Buffer { index, offset: 0 },
+            Input::Value(bytes) => Argument::Bytes(bytes.clone()),
+            Input::Local(size) => Argument::Local(*size),
+            Input::Null => Argument::Null,
+        };
+        let arguments: Vec<_> = self.inputs.iter().enumerate().map(argument).collect();
+        let (mut buffers, services) = (self.buffers(), CapturedOutput::default());
+        let mut interpreter = Interpreter::new(module)?;
+        interpreter.set_step_limit(Some(step_limit));
+        let steps = interpreter.launch_observed(
+            &Launch { kernel: 0, range: self.range, arguments: &arguments, services: &services },
+            &mut buffers.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>(),
+            observer,
+        )?;
+        Ok((Outcome { buffers, printed: services.take() }, steps))
+    }
+}
+
+impl Outcome {
+    /// Removes what may differ between two correct runs: the bits of NaNs and the order of lines.
+    pub(super) fn normalised(mut self, floats: &FloatStores) -> Self {
+        for (position, bytes) in self.buffers.iter_mut().enumerate() {
+            floats.make_nans_equal(Owner::Argument(position), bytes);
+        }
+        let mut lines: Vec<_> = self.printed.split_inclusive(|&byte| byte == b'\n').collect();
+        lines.sort_unstable();
+        Self { printed: lines.concat(), buffers: self.buffers }
+    }
+
+    /// Says where another outcome first differs from this one.
+    pub(super) fn difference(&self, found: &Self) -> Option<String> {
+        let buffer = |(position, (expected, found)): (usize, (&Vec<u8>, &Vec<u8>))| {
+            let at = (expected != found).then(|| expected.iter().zip(found).position(|(a, b)| a != b))??;
+            let show = |bytes: &[u8]| format!("{:02x?}", &bytes[at / 8 * 8..bytes.len().min(at / 8 * 8 + 8)]);
+            let (start, found, expected) = (at / 8 * 8, show(found), show(expected));
+            Some(format!("argument {position} has {found} from byte {start}, not {expected}"))
+        };
+        let printed = || (self.printed != found.printed).then(|| "it prints other text".to_owned());
+        self.buffers.iter().zip(&found.buffers).enumerate().find_map(buffer).or_else(printed)
+    }
+}

@@ -1,0 +1,194 @@
+//! Branches, switches, loops and jumps.
+//!
+//! Every loop has a counter with a small bound, so every program ends. A barrier goes only where
+//! the whole group comes together, which [`Reach`] keeps track of.
+
+use rspirv::spirv::Op;
+
+use super::flow::{Label, Variable};
+use super::writer::{Ty, Val};
+use super::{Features, Generation};
+
+/// Which items of a group run a piece of code together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    All,
+    /// Those that took the same side of some branches.
+    Branched,
+    /// It is not defined: items loop, jump or fall through on their own.
+    Loose,
+}
+
+/// Where a statement stands.
+#[derive(Clone, Copy)]
+pub(super) struct Context {
+    pub(super) reach: Reach,
+    pub(super) depth: u32,
+    /// How many loops are around it.
+    pub(super) loops: u32,
+    /// The first of the function's targets that it may jump to.
+    pub(super) first_target: usize,
+    /// Whether it is in a cycle with two entries.
+    pub(super) is_tangled: bool,
+}
+
+impl Context {
+    pub(super) fn outermost(reach: Reach) -> Self {
+        Self { reach, depth: 0, loops: 0, first_target: 0, is_tangled: false }
+    }
+
+    /// The context inside a construct. Unless its conditions are uniform, items part there.
+    fn inside(self, is_uniform: bool, parted: Reach) -> Self {
+        let reach = if is_uniform { self.reach } else { self.reach.max(parted) };
+        Self { reach, depth: self.depth + 1, ..self }
+    }
+}
+
+/// Somewhere that a statement may jump to. With no label, it returns.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub(super) label: Option<Label>,
+    /// Whether items may go there on their own.
+    pub(super) is_loose: bool,
+}
+
+impl Generation<'_> {
+    fn wants_uniform(&mut self) -> bool {
+        !self.has(Features::DIVERGENCE) || self.choices.one_in(2)
+    }
+
+    /// Writes statements that may jump to these further labels.
+    fn with_targets(&mut self, context: Context, labels: &[Option<Label>]) {
+        let (before, is_loose) = (self.body.targets.len(), context.reach == Reach::Loose);
+        self.body.targets.extend(labels.iter().map(|&label| Target { label, is_loose }));
+        self.statements(context);
+        self.body.targets.truncate(before);
+    }
+
+    pub(super) fn if_else(&mut self, context: Context) {
+        let is_uniform = self.wants_uniform();
+        let condition = self.condition(is_uniform);
+        let [yes, no, join] = [(); 3].map(|()| self.label());
+        let arms: &[Label] = if self.choices.one_in(2) { &[yes, no] } else { &[yes] };
+        self.branch(condition, yes, arms.get(1).copied().unwrap_or(join));
+        for &arm in arms {
+            self.place(arm);
+            self.statements(context.inside(is_uniform, Reach::Branched));
+            self.jump(join);
+        }
+        self.place(join);
+    }
+
+    pub(super) fn switch(&mut self, context: Context) {
+        let is_uniform = self.wants_uniform();
+        let selector = self.small(7, is_uniform);
+        let arms: Vec<Label> = (0..2 + self.choices.below(3)).map(|_| self.label()).collect();
+        let join = self.label();
+        let default = if self.choices.one_in(2) { join } else { arms[arms.len() - 1] };
+        let mut operands = vec![selector.id, self.edge(default)];
+        let mut ids = Vec::new();
+        for &arm in &arms {
+            // A block is one predecessor however many cases name it.
+            ids.push(if arm == default { operands[1] } else { self.edge(arm) });
+        }
+        let (step, first) = (self.choices.pick(&[1, 3, 5]), self.choices.below(8));
+        for case in 0..arms.len() + self.choices.below(3) {
+            operands.extend([((first + case * step) % 8) as u32, ids[case % ids.len()]]);
+        }
+        self.out.effect(Op::Switch, &operands);
+        for (index, &arm) in arms.iter().enumerate() {
+            self.place(arm);
+            self.with_targets(context.inside(is_uniform, Reach::Loose), &[Some(join)]);
+            let next = arms.get(index + 1).copied().filter(|_| self.choices.one_in(3));
+            self.jump(next.unwrap_or(join));
+        }
+        self.place(join);
+    }
+
+    /// A block that statements may leave early, as with a `goto` to its end.
+    pub(super) fn block(&mut self, context: Context) {
+        let (is_uniform, end) = (self.wants_uniform(), self.label());
+        self.with_targets(context.inside(is_uniform, Reach::Loose), &[Some(end)]);
+        self.fall_into(end);
+    }
+
+    /// The last statements of a function, from which items may return on their own.
+    pub(super) fn tail(&mut self, context: Context) {
+        let is_uniform = self.wants_uniform();
+        self.with_targets(context.inside(is_uniform, Reach::Loose), &[None]);
+    }
+
+    /// A `break`, `continue`, `goto` or `return`, under a condition.
+    pub(super) fn leave(&mut self, context: Context) {
+        let targets = self.body.targets[context.first_target..].iter().copied();
+        let allowed = targets.filter(|target| target.is_loose || context.reach == Reach::All);
+        let Some(target) = self.choices.any(allowed) else { return self.assignment(context) };
+        let is_uniform = !target.is_loose || self.wants_uniform();
+        let condition = self.condition(is_uniform);
+        let [leaving, staying] = [(); 2].map(|()| self.label());
+        match target.label {
+            Some(label) if self.choices.one_in(2) => self.branch(condition, label, staying),
+            label => {
+                self.branch(condition, leaving, staying);
+                self.place(leaving);
+                self.assignment(context.inside(is_uniform, Reach::Loose));
+                match label {
+                    Some(label) => self.jump(label),
+                    None => self.finish_function(),
+                }
+            }
+        }
+        self.place(staying);
+    }
+
+    pub(super) fn counted_loop(&mut self, context: Context) {
+        let is_uniform = self.wants_uniform();
+        let inner = Context { loops: context.loops + 1, ..context.inside(is_uniform, Reach::Loose) };
+        let bound = match self.choices.below(3) {
+            0 => self.out.constant(Ty::U32, 1 + self.choices.below(5) as u64),
+            _ => self.small(if context.loops == 0 { 7 } else { 3 }, is_uniform),
+        };
+        let (exit, counter) = (self.label(), self.body.variables.len());
+        self.body.variables.push(Variable {
+            ty: Ty::U32,
+            id: self.out.word(0),
+            in_memory: false,
+            is_uniform: inner.reach == Reach::All,
+            is_counter: true,
+        });
+        let [header, middle, latch] = [(); 3].map(|()| self.label());
+        let targets = [Some(exit), Some(latch)];
+        let tests_first = self.choices.one_in(2);
+        if tests_first {
+            self.jump(header);
+            self.place_header(header);
+            self.go_on(counter, bound, middle, exit);
+            self.place(middle);
+            self.with_targets(inner, &targets);
+        } else if self.has(Features::IRREDUCIBLE) && self.choices.one_in(2) {
+            let (inner, skips) = (Context { is_tangled: true, ..inner }, self.condition(is_uniform));
+            self.branch(skips, middle, header);
+            self.place_header(header);
+            self.with_targets(inner, &targets);
+            self.fall_into(middle);
+            self.with_targets(inner, &targets);
+        } else {
+            self.jump(header);
+            self.place_header(header);
+            self.with_targets(inner, &targets);
+        }
+        self.fall_into(latch);
+        let count = self.read(counter);
+        let next = self.out.with_constant(Op::IAdd, count, 1);
+        self.assign(counter, next);
+        if tests_first { self.jump(header) } else { self.go_on(counter, bound, header, exit) }
+        self.body.variables.pop();
+        self.place(exit);
+    }
+
+    fn go_on(&mut self, counter: usize, bound: Val, again: Label, exit: Label) {
+        let (count, op) = (self.read(counter), self.choices.pick(&[Op::ULessThan, Op::SLessThan]));
+        let more = self.out.compare(op, count, bound);
+        self.branch(more, again, exit);
+    }
+}

@@ -1,0 +1,241 @@
+//! Random kernels that are valid, end, and have no races or undefined behaviour.
+//!
+//! Each is `random(global uchar *input, global uchar *output, uint a, float b, local uint *tile)`,
+//! and is written for one range. Its output does not depend on the order of work-items.
+
+mod choices;
+mod control;
+mod expression;
+mod flow;
+mod function;
+mod group;
+mod memory;
+mod writer;
+
+pub(super) use choices::Choices;
+
+use super::case::{Case, Input};
+use crate::abi::RawRange;
+use function::{Body, Helper};
+use memory::{COLUMN_ALIGN, Column, INPUT_BYTES};
+use writer::{Kind, Ty, Writer};
+
+bitflags::bitflags! {
+    /// What generated kernels may use. Each kernel uses a random part of what is allowed.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Features: u32 {
+        /// Integers of 8, 16 and 64 bits.
+        const WIDTHS = 1;
+        /// Floats and doubles.
+        const FLOATS = 1 << 1;
+        /// Halves.
+        const HALF = 1 << 2;
+        /// Float operations whose results differ between drivers, such as division and `sin`.
+        const MATHS = 1 << 3;
+        /// Vectors of 2 to 16 lanes.
+        const VECTORS = 1 << 4;
+        /// Private structs that hold arrays.
+        const PRIVATE_ARRAYS = 1 << 5;
+        /// Generic pointers.
+        const GENERIC = 1 << 6;
+        /// Helper functions.
+        const CALLS = 1 << 7;
+        /// Switches, whose cases may fall through.
+        const SWITCHES = 1 << 8;
+        /// Loops.
+        const LOOPS = 1 << 9;
+        /// Loops with two entries.
+        const IRREDUCIBLE = 1 << 10;
+        /// Conditions that differ between the items of a group.
+        const DIVERGENCE = 1 << 11;
+        /// Barriers and local memory.
+        const BARRIERS = 1 << 12;
+        /// Atomics.
+        const ATOMICS = 1 << 13;
+        /// Work-group collectives.
+        const COLLECTIVES = 1 << 14;
+        /// Sub-group collectives, whose results depend on a driver's sub-group size.
+        const SUB_GROUPS = 1 << 15;
+        /// Ranges whose last group is smaller.
+        const UNEVEN = 1 << 16;
+    }
+}
+
+impl Features {
+    /// The features with which any OpenCL 3 driver that takes SPIR-V should give the same bits.
+    pub const PORTABLE: Self = Self::all()
+        .difference(Self::HALF.union(Self::MATHS).union(Self::SUB_GROUPS).union(Self::UNEVEN));
+}
+
+/// Makes random kernels, each with a launch.
+///
+/// ```
+/// use spirlift::fuzzing::{Features, Generator};
+///
+/// let generator = Generator::new().size(10).features(Features::all() - Features::FLOATS);
+/// assert_eq!(generator.from_seed(7).spirv(), generator.from_seed(7).spirv());
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Generator {
+    size: usize,
+    features: Features,
+}
+
+impl Default for Generator {
+    fn default() -> Self {
+        Self { size: 20, features: Features::all() }
+    }
+}
+
+impl Generator {
+    /// The largest [`size`](Self::size).
+    pub const MAX_SIZE: usize = 2000;
+
+    /// A generator of kernels of about 20 statements, with all features.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets about how many statements a kernel has, from 1 to [`MAX_SIZE`](Self::MAX_SIZE).
+    pub fn size(self, size: usize) -> Self {
+        Self { size: size.clamp(1, Self::MAX_SIZE), ..self }
+    }
+
+    /// Sets what kernels may use.
+    pub fn features(self, features: Features) -> Self {
+        Self { features, ..self }
+    }
+
+    /// The case for a seed. Within one version of spirlift, it is always the same.
+    pub fn from_seed(&self, seed: u64) -> Case {
+        self.generate(Choices::Seeded(seed))
+    }
+
+    /// The case that these bytes describe, for a coverage-guided fuzzer. Any bytes will do.
+    pub fn from_bytes(&self, bytes: &[u8]) -> Case {
+        self.generate(Choices::Bytes(bytes))
+    }
+
+    fn generate(&self, mut choices: Choices<'_>) -> Case {
+        // Leaving features out at random makes room for the others to meet.
+        let features: Features = self.features.iter().filter(|_| !choices.one_in(4)).collect();
+        let range = choose_range(&mut choices, features);
+        let input = input_bytes(choices.bits());
+        let (a, b) = (choices.below(10) as u32, choices.below(40) as f32 / 4.0);
+        let palette = choose_palette(&mut choices, features);
+        let mut generation = Generation {
+            choices,
+            features,
+            range,
+            palette,
+            out: Writer::default(),
+            columns: Vec::new(),
+            output_bytes: COLUMN_ALIGN,
+            helpers: Vec::new(),
+            body: Body::default(),
+            nesting: 0,
+        };
+        let kernel = generation.module(self.size);
+        let inputs = vec![
+            Input::Buffer(input),
+            Input::Buffer(vec![0; generation.output_bytes as usize]),
+            Input::Value(a.to_le_bytes().into()),
+            Input::Value(b.to_le_bytes().into()),
+            Input::Local(4 * range.group_size()),
+        ];
+        let name = "random";
+        Case { spirv: generation.out.finish(kernel, name), kernel: name.into(), range, inputs }
+    }
+}
+
+/// The state of one module being written.
+struct Generation<'a> {
+    choices: Choices<'a>,
+    features: Features,
+    range: RawRange,
+    /// The types that its values have, mostly.
+    palette: Vec<Ty>,
+    out: Writer,
+    columns: Vec<Column>,
+    output_bytes: u64,
+    helpers: Vec<Helper>,
+    body: Body,
+    /// How deep the expression being written is.
+    nesting: u32,
+}
+
+impl Generation<'_> {
+    fn has(&self, feature: Features) -> bool {
+        self.features.contains(feature)
+    }
+
+    /// Writes the helpers and then the kernel, and gives the kernel's id.
+    fn module(&mut self, size: usize) -> writer::Id {
+        self.add_column(Ty::U32);
+        let helpers = if self.has(Features::CALLS) { self.choices.below(3) } else { 0 };
+        for _ in 0..helpers {
+            self.helper(size.min(40) / 5);
+        }
+        self.kernel(size)
+    }
+}
+
+fn choose_range(choices: &mut Choices<'_>, features: Features) -> RawRange {
+    let local_size: [u64; 3] = match choices.below(8) {
+        7 => choices.pick(&[[2, 2, 2], [5, 1, 2], [1, 3, 3]]),
+        6 | 5 => choices.pick(&[[4, 4, 1], [1, 9, 1], [5, 3, 1], [8, 2, 1], [9, 2, 1]]),
+        _ => [choices.pick(&[4, 1, 2, 3, 7, 8, 8, 11, 13, 16, 16, 19, 32, 37]), 1, 1],
+    };
+    let work_dim = local_size.iter().rposition(|&size| size > 1).unwrap_or(0) + 1;
+    let (mut global_size, mut global_offset) = (local_size, [0; 3]);
+    let along = choices.below(work_dim);
+    if local_size.iter().product::<u64>() < 20 {
+        global_size[along] *= 2;
+    }
+    if features.contains(Features::UNEVEN) && choices.one_in(3) {
+        global_size[along] += choices.below(local_size[along].min(6) as usize) as u64;
+    }
+    if choices.one_in(4) {
+        global_offset[choices.below(work_dim)] = choices.pick(&[1, 5, 1000]);
+    }
+    RawRange { work_dim: work_dim as u64, global_size, local_size, global_offset }
+}
+
+fn choose_palette(choices: &mut Choices<'_>, features: Features) -> Vec<Ty> {
+    let float = |bits| Ty { kind: Kind::Float, bits, lanes: 1 };
+    let scalars = [
+        (Ty::U32, Features::empty()),
+        (Ty::U8, Features::WIDTHS),
+        (Ty::int(16), Features::WIDTHS),
+        (Ty::U64, Features::WIDTHS),
+        (Ty::F32, Features::FLOATS),
+        (Ty::F32, Features::FLOATS),
+        (float(64), Features::FLOATS),
+        (float(16), Features::HALF),
+    ];
+    let mut palette = vec![Ty::U32];
+    for _ in 0..choices.below(4) {
+        let allowed = scalars.iter().filter(|scalar| features.contains(scalar.1));
+        let scalar = choices.any(allowed).map_or(Ty::U32, |scalar| scalar.0);
+        let is_vector = features.contains(Features::VECTORS) && choices.one_in(3);
+        let lanes = if is_vector { choices.pick(&[2, 2, 3, 3, 4, 4, 4, 8, 16]) } else { 1 };
+        palette.push(scalar.with_lanes(lanes));
+    }
+    palette
+}
+
+/// A mixture of small integers, everyday floats and doubles, and any bits.
+fn input_bytes(seed: u64) -> Vec<u8> {
+    let mut choices = Choices::Seeded(seed);
+    let word = |_| {
+        let number = choices.below(4000) as f32 / 64.0 - 20.0;
+        u32::to_le_bytes(match choices.below(6) {
+            0 | 1 => choices.below(20) as u32,
+            2 | 3 => number.to_bits(),
+            4 => (f64::from(number).to_bits() >> 32) as u32,
+            _ => choices.bits() as u32,
+        })
+    };
+    (0..INPUT_BYTES / 4).flat_map(word).collect()
+}
