@@ -73,13 +73,16 @@ impl Case {
         let program = Program::new(&self.spirv)?;
         let module = program.module();
         let position = module.kernels.iter().position(|kernel| kernel.info.name == self.kernel);
-        let missing = || Error::new(ErrorKind::Launch, format!("no kernel is named {:?}", self.kernel));
+        let missing =
+            || Error::new(ErrorKind::Launch, format!("no kernel is named {:?}", self.kernel));
         Ok(module.extract_kernel(position.ok_or_else(missing)?))
     }
 
     /// The bytes of each argument before the launch. Only buffers have any.
     pub(super) fn buffers(&self) -> Vec<Vec<u8>> {
-        let bytes = |input: &Input| if let Input::Buffer(bytes) = input { bytes.clone() } else { Vec::new() };
+        let bytes = |input: &Input| {
+            if let Input::Buffer(bytes) = input { bytes.clone() } else { Vec::new() }
+        };
         self.inputs.iter().map(bytes).collect()
     }
 
@@ -123,8 +126,11 @@ impl Outcome {
     /// Says where another outcome first differs from this one.
     pub(super) fn difference(&self, found: &Self) -> Option<String> {
         let buffer = |(position, (expected, found)): (usize, (&Vec<u8>, &Vec<u8>))| {
-            let at = (expected != found).then(|| expected.iter().zip(found).position(|(a, b)| a != b))??;
-            let show = |bytes: &[u8]| format!("{:02x?}", &bytes[at / 8 * 8..bytes.len().min(at / 8 * 8 + 8)]);
+            let at = (expected != found)
+                .then(|| expected.iter().zip(found).position(|(a, b)| a != b))??;
+            let show = |bytes: &[u8]| {
+                format!("{:02x?}", &bytes[at / 8 * 8..bytes.len().min(at / 8 * 8 + 8)])
+            };
             let (start, found, expected) = (at / 8 * 8, show(found), show(expected));
             Some(format!("argument {position} has {found} from byte {start}, not {expected}"))
         };

@@ -97,7 +97,8 @@ impl Comparison {
             Err(error) => return Ok(Some(Finding::new(Symptom::Failure, "emit", error))),
         };
         trace("native");
-        let mut memory: Vec<_> = reference.case.buffers().iter().map(|bytes| Aligned::new(bytes)).collect();
+        let mut memory: Vec<_> =
+            reference.case.buffers().iter().map(|bytes| Aligned::new(bytes)).collect();
         let lend = |(input, memory)| Aligned::lend(memory, input);
         let mut args: Vec<_> = reference.case.inputs.iter().zip(&mut memory).map(lend).collect();
         let services = CapturedOutput::default();
@@ -152,14 +153,16 @@ impl<'a> Reference<'a> {
     pub(super) fn new(case: &'a Case, step_limit: u64) -> Result<Self> {
         let lifted = contained(|| case.lift())?;
         let mut floats = FloatStores::default();
-        let (outcome, steps) = contained(|| case.interpret(&close(&lifted)?, step_limit, &mut floats))?;
+        let (outcome, steps) =
+            contained(|| case.interpret(&close(&lifted)?, step_limit, &mut floats))?;
         let step_limit = 100 * steps + 1_000_000;
         Ok(Self { case, lifted, expected: outcome.normalised(&floats), floats, step_limit })
     }
 
     fn context(&self, setting: Setting) -> Result<Context> {
         let range = &self.case.range;
-        let ends = (0..3).map(|axis| range.global_offset[axis].saturating_add(range.global_size[axis]));
+        let ends =
+            (0..3).map(|axis| range.global_offset[axis].saturating_add(range.global_size[axis]));
         let sizes = self.expected.buffers.iter().map(|bytes| bytes.len() as u64);
         setting.context(range, ends.chain(sizes).all(|end| end < 1 << 31))
     }
@@ -205,7 +208,8 @@ impl Aligned {
 
     fn new(bytes: &[u8]) -> Self {
         let memory = vec![0; bytes.len() + Self::ALIGN];
-        let mut aligned = Self { start: memory.as_ptr().align_offset(Self::ALIGN), size: bytes.len(), memory };
+        let mut aligned =
+            Self { start: memory.as_ptr().align_offset(Self::ALIGN), size: bytes.len(), memory };
         aligned.bytes().copy_from_slice(bytes);
         aligned
     }

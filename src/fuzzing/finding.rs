@@ -63,7 +63,8 @@ impl Finding {
         // The end of a message names the rule that was broken, and its numbers name only the place.
         let rule = self.detail.lines().next().and_then(|line| line.rsplit(": ").next());
         let rule = rule.filter(|_| self.symptom == Symptom::Failure).unwrap_or_default();
-        let words = rule.split(' ').filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        let words =
+            rule.split(' ').filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic()));
         let words = words.take(6).fold(String::new(), |text, word| text + " " + word);
         format!("{} in {pass}{}", self.symptom, words.trim_end())
     }

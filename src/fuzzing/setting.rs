@@ -52,7 +52,8 @@ impl Setting {
 
     /// `is_small` is what [`Context::small_launch`] means.
     pub(super) fn context(self, range: &RawRange, is_small: bool) -> Result<Context> {
-        let is_even = (0..3).all(|axis| range.global_size[axis].is_multiple_of(range.local_size[axis]));
+        let is_even =
+            (0..3).all(|axis| range.global_size[axis].is_multiple_of(range.local_size[axis]));
         let exact = LocalSize::Exactly(range.local_size.map(|size| size as u32));
         let host = Target::host().triple().to_string();
         Ok(Context {

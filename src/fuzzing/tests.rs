@@ -2,15 +2,22 @@ use super::*;
 use crate::Pipeline;
 
 #[test]
-fn sweep() {
-    let number = |name: &str, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+fn a_seed_or_bytes_always_give_the_same_case() {
+    let generator = Generator::new();
+    assert_eq!(generator.from_seed(3), generator.from_seed(3));
+    assert_ne!(generator.from_seed(3), generator.from_seed(4));
+    let comparison = Comparison::new(Pipeline::new(Vec::new()));
+    for bytes in [&[][..], &[0xff; 300], b"any bytes at all describe some kernel"] {
+        let case = generator.from_bytes(bytes);
+        assert_eq!(comparison.interpret(&case, Setting::from_seed(0)), Ok(None));
+    }
+}
+
+#[test]
+fn the_passes_keep_what_generated_kernels_compute() {
     let comparison = Comparison::new(Pipeline::standard());
-    for seed in number("FROM", 0)..number("TO", 40) {
-        let case = Generator::new().size(number("SIZE", 8) as usize).from_seed(seed);
-        std::fs::write(format!("/tmp/interp/{seed}.spv"), case.spirv()).unwrap();
-        match comparison.interpret(&case, Setting::from_seed(seed)) {
-            Ok(None) => {}
-            other => println!("{seed}: {other:?}"),
-        }
+    for seed in 0..20 {
+        let case = Generator::new().size(8).from_seed(seed);
+        assert_eq!(comparison.interpret(&case, Setting::from_seed(seed)), Ok(None), "seed {seed}");
     }
 }

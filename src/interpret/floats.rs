@@ -42,7 +42,8 @@ impl FloatStores {
 /// Gives the same bits to each NaN of a value that starts at these bytes.
 pub(crate) fn make_nans_equal(ty: Type, bytes: &mut [u8]) {
     for lane in bytes.chunks_mut(ty.scalar().bytes().max(1) as usize).take(ty.lanes()) {
-        if ty.is_float() && eval::decode_float(ty.scalar(), eval::from_bytes(ty, lane)[0]).is_nan() {
+        if ty.is_float() && eval::decode_float(ty.scalar(), eval::from_bytes(ty, lane)[0]).is_nan()
+        {
             lane.fill(0xff);
         }
     }

@@ -34,8 +34,10 @@ impl Lowered {
     ) -> Result<()> {
         let kernel = &self.kernel;
         argument::check(args, &kernel.info.args)?;
-        let address = self.code.address(kernel.function).filter(|_| kernel.form == KernelForm::Entry);
-        let address = address.ok_or_else(|| Error::invalid("the passes left the kernel without an entry"))?;
+        let address =
+            self.code.address(kernel.function).filter(|_| kernel.form == KernelForm::Entry);
+        let address =
+            address.ok_or_else(|| Error::invalid("the passes left the kernel without an entry"))?;
         let size = abi::scratch_size(kernel, range.group_size(), &argument::local_sizes(args));
         let size = size.ok_or_else(|| Error::limit("its scratch memory is too large to count"))?;
         // A pattern shows up code that counts on fresh memory being zero.

@@ -159,8 +159,10 @@ fn observe(
     if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Limit) {
         return Ok(Outcome::new());
     }
-    let mut outcome =
-        Outcome::from([(Owner::Launch("the result"), result?), (Owner::Launch("the output"), services.take())]);
+    let mut outcome = Outcome::from([
+        (Owner::Launch("the result"), result?),
+        (Owner::Launch("the output"), services.take()),
+    ]);
     for (position, argument) in arguments.iter().enumerate() {
         if let Argument::Buffer { index, .. } = *argument {
             outcome.insert(Owner::Argument(position), std::mem::take(&mut buffers[index]));
@@ -181,7 +183,8 @@ fn first_difference(expected: &Outcome, found: &Outcome) -> Option<String> {
         let after = found.get(name).filter(|&after| after != before)?;
         let at = before.iter().zip(after).take_while(|(a, b)| a == b).count() / 4 * 4;
         let show = |bytes: &[u8]| format!("{:02x?}", &bytes[at..bytes.len().min(at + 16)]);
-        let name = if let Owner::Launch(name) = name { (*name).into() } else { format!("{name:?}") };
+        let name =
+            if let Owner::Launch(name) = name { (*name).into() } else { format!("{name:?}") };
         Some(format!("{name} changed at byte {at}, from {} to {}", show(before), show(after)))
     })
 }

@@ -50,7 +50,8 @@ impl Choices<'_> {
     /// An option, chosen in proportion to its weight. The first has a weight above 0.
     pub(crate) fn weighted<T: Copy>(&mut self, options: &[(usize, T)]) -> T {
         let mut left = self.below(options.iter().map(|option| option.0).sum());
-        let reached = |option: &&(usize, T)| left.checked_sub(option.0).map(|rest| left = rest).is_none();
+        let reached =
+            |option: &&(usize, T)| left.checked_sub(option.0).map(|rest| left = rest).is_none();
         options.iter().find(reached).unwrap_or(&options[0]).1
     }
 }

@@ -143,7 +143,8 @@ impl Generation<'_> {
 
     pub(super) fn counted_loop(&mut self, context: Context) {
         let is_uniform = self.wants_uniform();
-        let inner = Context { loops: context.loops + 1, ..context.inside(is_uniform, Reach::Loose) };
+        let inner =
+            Context { loops: context.loops + 1, ..context.inside(is_uniform, Reach::Loose) };
         let bound = match self.choices.below(3) {
             0 => self.out.constant(Ty::U32, 1 + self.choices.below(5) as u64),
             _ => self.small(if context.loops == 0 { 7 } else { 3 }, is_uniform),
@@ -166,7 +167,8 @@ impl Generation<'_> {
             self.place(middle);
             self.with_targets(inner, &targets);
         } else if self.has(Features::IRREDUCIBLE) && self.choices.one_in(2) {
-            let (inner, skips) = (Context { is_tangled: true, ..inner }, self.condition(is_uniform));
+            let (inner, skips) =
+                (Context { is_tangled: true, ..inner }, self.condition(is_uniform));
             self.branch(skips, middle, header);
             self.place_header(header);
             self.with_targets(inner, &targets);
@@ -181,7 +183,11 @@ impl Generation<'_> {
         let count = self.read(counter);
         let next = self.out.with_constant(Op::IAdd, count, 1);
         self.assign(counter, next);
-        if tests_first { self.jump(header) } else { self.go_on(counter, bound, header, exit) }
+        if tests_first {
+            self.jump(header)
+        } else {
+            self.go_on(counter, bound, header, exit)
+        }
         self.body.variables.pop();
         self.place(exit);
     }

@@ -51,7 +51,8 @@ impl Generation<'_> {
         let value = match (ty.kind, self.choices.below(10)) {
             (Kind::Bool, _) => self.truth(ty.lanes, uniform),
             (_, 9) => {
-                let [condition, yes, no] = [ty.as_bools(), ty, ty].map(|ty| self.expression(ty, uniform));
+                let [condition, yes, no] =
+                    [ty.as_bools(), ty, ty].map(|ty| self.expression(ty, uniform));
                 self.out.select(condition, yes, no)
             }
             (_, 8) => self.reinterpreted(ty, uniform),
@@ -169,19 +170,33 @@ impl Generation<'_> {
             9 | 8 => self.out.library(self.choices.pick(INT_BINARY), ty, &[a.id, b.id]),
             7 => {
                 // Neither 0 nor -1, so that nothing overflows.
-                let (next, one) = (self.out.with_constant(Op::IAdd, b, 1), self.out.constant(ty, 1));
+                let (next, one) =
+                    (self.out.with_constant(Op::IAdd, b, 1), self.out.constant(ty, 1));
                 let (is_risky, safe) =
                     (self.out.compare(Op::ULessThanEqual, next, one), self.out.constant(ty, 7));
                 let divisor = self.out.select(is_risky, safe, b);
-                self.out.binary(self.choices.pick(&[Op::UDiv, Op::SDiv, Op::UMod, Op::SRem]), a, divisor)
+                self.out.binary(
+                    self.choices.pick(&[Op::UDiv, Op::SDiv, Op::UMod, Op::SRem]),
+                    a,
+                    divisor,
+                )
             }
             6 | 5 => {
                 let count = self.out.with_constant(Op::BitwiseAnd, b, (ty.bits - 1).into());
-                let shifts = [Op::ShiftLeftLogical, Op::ShiftRightLogical, Op::ShiftRightArithmetic];
+                let shifts =
+                    [Op::ShiftLeftLogical, Op::ShiftRightLogical, Op::ShiftRightArithmetic];
                 self.out.binary(self.choices.pick(&shifts), a, count)
             }
             _ => {
-                let ops = [Op::IAdd, Op::IAdd, Op::ISub, Op::IMul, Op::BitwiseXor, Op::BitwiseAnd, Op::BitwiseOr];
+                let ops = [
+                    Op::IAdd,
+                    Op::IAdd,
+                    Op::ISub,
+                    Op::IMul,
+                    Op::BitwiseXor,
+                    Op::BitwiseAnd,
+                    Op::BitwiseOr,
+                ];
                 self.out.binary(self.choices.pick(&ops), a, b)
             }
         }
@@ -231,7 +246,8 @@ impl Generation<'_> {
                     let tests = [Op::IsNan, Op::IsInf, Op::IsFinite, Op::IsNormal];
                     return self.out.op(self.choices.pick(&tests), ty, &[a.id]);
                 }
-                let ops = if compared.kind == Kind::Float { FLOAT_COMPARISONS } else { INT_COMPARISONS };
+                let ops =
+                    if compared.kind == Kind::Float { FLOAT_COMPARISONS } else { INT_COMPARISONS };
                 let b = self.partner(a, uniform);
                 self.out.compare(self.choices.pick(ops), a, b)
             }
@@ -251,14 +267,19 @@ impl Generation<'_> {
             let index = self.small((1 << lanes.ilog2()) - 1, uniform);
             return self.out.op(Op::VectorInsertDynamic, ty, &[vector.id, lane.id, index.id]);
         }
-        self.out.op(Op::CompositeInsert, ty, &[lane.id, vector.id, self.choices.below(lanes) as u32])
+        self.out.op(
+            Op::CompositeInsert,
+            ty,
+            &[lane.id, vector.id, self.choices.below(lanes) as u32],
+        )
     }
 
     /// The bits of a value of another type, which may have other lanes.
     fn reinterpreted(&mut self, ty: Ty, uniform: bool) -> Val {
         let other = self.any_type();
         let lanes = ty.bits * ty.lanes / other.bits;
-        let allowed = lanes == 1 || (self.has(Features::VECTORS) && matches!(lanes, 2 | 4 | 8 | 16));
+        let allowed =
+            lanes == 1 || (self.has(Features::VECTORS) && matches!(lanes, 2 | 4 | 8 | 16));
         let fits = allowed && ty.lanes != 3 && other.with_lanes(lanes) != ty;
         let value = self.expression(if fits { other.with_lanes(lanes) } else { other }, uniform);
         if !fits {
@@ -282,17 +303,22 @@ impl Generation<'_> {
         let (from, lanes) = (value.ty, value.ty.with_lanes(to.lanes));
         let value = match (from.lanes, to.lanes) {
             _ if from.lanes == to.lanes => value,
-            (1, _) => self.out.op(Op::CompositeConstruct, lanes, &vec![value.id; to.lanes as usize]),
+            (1, _) => {
+                self.out.op(Op::CompositeConstruct, lanes, &vec![value.id; to.lanes as usize])
+            }
             (count, 1) if self.choices.one_in(4) => {
                 let index = self.coordinate(true);
                 let index = self.out.with_constant(Op::UMod, index, count.into());
                 self.out.op(Op::VectorExtractDynamic, lanes, &[value.id, index.id])
             }
             (count, wanted) => {
-                let picks: Vec<_> = (0..wanted).map(|_| self.choices.below(count as usize) as u32).collect();
+                let picks: Vec<_> =
+                    (0..wanted).map(|_| self.choices.below(count as usize) as u32).collect();
                 match wanted {
                     1 => self.out.op(Op::CompositeExtract, lanes, &[value.id, picks[0]]),
-                    _ => self.out.op(Op::VectorShuffle, lanes, &[vec![value.id; 2], picks].concat()),
+                    _ => {
+                        self.out.op(Op::VectorShuffle, lanes, &[vec![value.id; 2], picks].concat())
+                    }
                 }
             }
         };
@@ -303,7 +329,8 @@ impl Generation<'_> {
         let ops = match (value.ty.kind, to.kind) {
             _ if value.ty == to => return value,
             (Kind::Bool, _) => {
-                let [yes, no] = [self.choices.pick(&[1, u64::MAX >> 2]), 0].map(|bits| self.out.constant(to, bits));
+                let [yes, no] = [self.choices.pick(&[1, u64::MAX >> 2]), 0]
+                    .map(|bits| self.out.constant(to, bits));
                 return self.out.select(value, yes, no);
             }
             (from, Kind::Bool) => {

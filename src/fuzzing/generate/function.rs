@@ -56,7 +56,8 @@ impl Generation<'_> {
     /// Starts a function, and gives its id and the parameters after the common ones.
     fn open(&mut self, result: Id, control: FunctionControl, further: &[Id]) -> (Id, Vec<Id>) {
         let buffer = self.out.pointer_to(StorageClass::CrossWorkgroup, Ty::U8);
-        let types = [&[buffer, buffer, self.out.ty(Ty::U32), self.out.ty(Ty::F32)], further].concat();
+        let types =
+            [&[buffer, buffer, self.out.ty(Ty::U32), self.out.ty(Ty::F32)], further].concat();
         let signature = self.out.declare(Op::TypeFunction, None, &[&[result], &types[..]].concat());
         let id = self.out.raw(Op::Function, result, &[control.bits(), signature]);
         let params: Vec<Id> =
@@ -80,7 +81,11 @@ impl Generation<'_> {
             let ty = if self.choices.one_in(8) { Ty::BOOL } else { self.any_type() };
             let is_uniform = reach == Reach::All && self.choices.one_in(3);
             let in_memory = ty != Ty::BOOL && self.choices.one_in(4);
-            let value = if self.choices.one_in(2) { self.input(ty, is_uniform) } else { self.expression(ty, is_uniform) };
+            let value = if self.choices.one_in(2) {
+                self.input(ty, is_uniform)
+            } else {
+                self.expression(ty, is_uniform)
+            };
             let value = self.convert(value, ty);
             let type_id = self.out.ty(ty);
             let id = if in_memory { self.private(type_id) } else { value.id };
@@ -90,10 +95,15 @@ impl Generation<'_> {
         if self.has(Features::PRIVATE_ARRAYS) && self.choices.one_in(2) {
             let members = [(); 3].map(|()| self.any_type());
             let length = self.choices.pick(&[3, 1, 2, 4, 5, 8, 17]);
-            let parts = [self.out.ty(members[0]), self.out.array(members[1], length), self.out.ty(members[2])];
+            let parts = [
+                self.out.ty(members[0]),
+                self.out.array(members[1], length),
+                self.out.ty(members[2]),
+            ];
             let ty = self.out.declare(Op::TypeStruct, None, &parts);
             for _ in 0..1 + self.choices.below(2) {
-                let (address, zeros) = (self.private(ty), self.out.declare(Op::ConstantNull, Some(ty), &[]));
+                let (address, zeros) =
+                    (self.private(ty), self.out.declare(Op::ConstantNull, Some(ty), &[]));
                 self.out.effect(Op::Store, &[address, zeros]);
                 self.body.records.push(Record { address, ty, members, length });
             }
@@ -108,7 +118,13 @@ impl Generation<'_> {
         let control = self.choices.pick(&hints);
         let (id, params) = self.open(types[0], control, &types);
         for (ty, id, in_memory) in [(value, params[0], false), (pointee, params[1], true)] {
-            self.body.variables.push(Variable { ty, id, in_memory, is_uniform: false, is_counter: false });
+            self.body.variables.push(Variable {
+                ty,
+                id,
+                in_memory,
+                is_uniform: false,
+                is_counter: false,
+            });
         }
         let reach = if needs_all { Reach::All } else { Reach::Loose };
         let count = self.choices.below(3);
@@ -184,7 +200,10 @@ impl Generation<'_> {
                 this.assign_somewhere(value);
             }),
             (weight(6, nests), Self::if_else),
-            (weight(6, nests && context.loops < MAX_LOOPS && self.has(Features::LOOPS)), Self::counted_loop),
+            (
+                weight(6, nests && context.loops < MAX_LOOPS && self.has(Features::LOOPS)),
+                Self::counted_loop,
+            ),
             (weight(2, nests && self.has(Features::SWITCHES)), Self::switch),
             (weight(1, nests), Self::block),
             (weight(4, context.depth > 0), Self::leave),
@@ -207,7 +226,8 @@ impl Generation<'_> {
     /// A variable that a statement may change. Uniform ones need the whole group.
     fn assignable(&mut self, may_be_uniform: bool) -> Option<(usize, Variable)> {
         let variables = self.body.variables.iter().copied().enumerate();
-        let allowed = |variable: &Variable| !variable.is_counter && (may_be_uniform || !variable.is_uniform);
+        let allowed =
+            |variable: &Variable| !variable.is_counter && (may_be_uniform || !variable.is_uniform);
         self.choices.any(variables.filter(|(_, variable)| allowed(variable)))
     }
 
@@ -245,7 +265,8 @@ impl Generation<'_> {
         let is_orderly = context.reach == Reach::All && !context.is_tangled;
         let callable = self.helpers.iter().filter(|helper| is_orderly || !helper.needs_all);
         let Some(&helper) = self.choices.any(callable) else { return self.assignment(context) };
-        let (value, passed) = (self.expression(helper.value, false), self.expression(helper.pointee, false));
+        let (value, passed) =
+            (self.expression(helper.value, false), self.expression(helper.pointee, false));
         let pointee = self.out.ty(helper.pointee);
         let address = self.private(pointee);
         self.out.effect(Op::Store, &[address, passed.id]);

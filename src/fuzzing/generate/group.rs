@@ -1,6 +1,8 @@
 //! Barriers, local memory and collectives.
 
-use rspirv::spirv::{BuiltIn, Capability, GroupOperation, MemorySemantics, Op, Scope, StorageClass};
+use rspirv::spirv::{
+    BuiltIn, Capability, GroupOperation, MemorySemantics, Op, Scope, StorageClass,
+};
 
 use super::control::{Context, Reach};
 use super::memory::COMMUTING;
@@ -19,8 +21,10 @@ const SPANS: [GroupOperation; 3] =
 
 impl Generation<'_> {
     pub(super) fn barrier(&mut self) {
-        let semantics = MemorySemantics::SEQUENTIALLY_CONSISTENT | MemorySemantics::WORKGROUP_MEMORY;
-        let (scope, semantics) = (self.out.word(Scope::Workgroup as u32), self.out.word(semantics.bits()));
+        let semantics =
+            MemorySemantics::SEQUENTIALLY_CONSISTENT | MemorySemantics::WORKGROUP_MEMORY;
+        let (scope, semantics) =
+            (self.out.word(Scope::Workgroup as u32), self.out.word(semantics.bits()));
         self.out.effect(Op::ControlBarrier, &[scope, scope, semantics]);
     }
 
@@ -128,7 +132,11 @@ impl Generation<'_> {
         let scope = self.out.word(scope as u32);
         if self.choices.one_in(5) {
             let vote = self.condition(false);
-            return self.out.op(self.choices.pick(&[Op::GroupAll, Op::GroupAny]), Ty::BOOL, &[scope, vote.id]);
+            return self.out.op(
+                self.choices.pick(&[Op::GroupAll, Op::GroupAny]),
+                Ty::BOOL,
+                &[scope, vote.id],
+            );
         }
         let value = self.contribution();
         if self.choices.one_in(5) {
@@ -155,7 +163,11 @@ impl Generation<'_> {
             5 => self.out.op(Op::GroupNonUniformElect, Ty::BOOL, &[scope]),
             4 => {
                 let vote = self.condition(false);
-                let bits = self.out.op(Op::GroupNonUniformBallot, Ty::U32.with_lanes(4), &[scope, vote.id]);
+                let bits = self.out.op(
+                    Op::GroupNonUniformBallot,
+                    Ty::U32.with_lanes(4),
+                    &[scope, vote.id],
+                );
                 self.out.op(Op::CompositeExtract, Ty::U32, &[bits.id, 0])
             }
             3 => {
@@ -164,8 +176,13 @@ impl Generation<'_> {
             }
             _ => {
                 let ty = self.any_type().as_ints().scalar();
-                let ops = [Op::GroupNonUniformIAdd, Op::GroupNonUniformIMul, Op::GroupNonUniformBitwiseXor];
-                let mut operands = vec![scope, self.choices.pick(&SPANS) as u32, self.expression(ty, false).id];
+                let ops = [
+                    Op::GroupNonUniformIAdd,
+                    Op::GroupNonUniformIMul,
+                    Op::GroupNonUniformBitwiseXor,
+                ];
+                let mut operands =
+                    vec![scope, self.choices.pick(&SPANS) as u32, self.expression(ty, false).id];
                 if form == 2 {
                     self.out.require(Capability::GroupNonUniformClustered);
                     operands[1] = GroupOperation::ClusteredReduce as u32;

@@ -7,8 +7,8 @@ use rspirv::spirv::{
     BuiltIn, Capability, Decoration, Op, OpenclStd100Op as Std, Scope, StorageClass,
 };
 
-use super::writer::{Id, Kind, Ty, Val};
 use super::Generation;
+use super::writer::{Id, Kind, Ty, Val};
 
 /// The size of the input buffer.
 pub(super) const INPUT_BYTES: u32 = 4096;
@@ -72,7 +72,9 @@ impl Generation<'_> {
     pub(super) fn element(&mut self, class: StorageClass, base: Id, ty: Ty, index: Val) -> Id {
         let index = match index.ty {
             Ty::U64 => index,
-            _ => self.out.op(self.choices.pick(&[Op::SConvert, Op::UConvert]), Ty::U64, &[index.id]),
+            _ => {
+                self.out.op(self.choices.pick(&[Op::SConvert, Op::UConvert]), Ty::U64, &[index.id])
+            }
         };
         let pointer = self.out.pointer_to(class, ty);
         self.out.raw(Op::InBoundsPtrAccessChain, pointer, &[base, index.id])
@@ -112,7 +114,8 @@ impl Generation<'_> {
         let (stride, is_reversed) = (self.choices.pick(&[1, 1, 1, 2, 3]), self.choices.one_in(8));
         let column = Column { ty, offset: self.output_bytes, stride, is_reversed };
         let items: u64 = self.range.global_size.iter().product();
-        self.output_bytes += (items * stride * u64::from(ty.bytes())).next_multiple_of(COLUMN_ALIGN);
+        self.output_bytes +=
+            (items * stride * u64::from(ty.bytes())).next_multiple_of(COLUMN_ALIGN);
         self.columns.push(column);
         column
     }
@@ -125,11 +128,16 @@ impl Generation<'_> {
             let last = self.out.constant(index.ty, last);
             index = self.out.binary(Op::ISub, last, index);
         }
-        if column.stride == 1 { index } else { self.index_arithmetic(Op::IMul, index, column.stride) }
+        if column.stride == 1 {
+            index
+        } else {
+            self.index_arithmetic(Op::IMul, index, column.stride)
+        }
     }
 
     fn own_element(&mut self, column: Column) -> Id {
-        let (base, index) = (self.view(self.body.output, column.offset, column.ty), self.own_index(column));
+        let (base, index) =
+            (self.view(self.body.output, column.offset, column.ty), self.own_index(column));
         self.element(StorageClass::CrossWorkgroup, base, column.ty, index)
     }
 
@@ -137,7 +145,11 @@ impl Generation<'_> {
     /// that way, because a plain store of them may write their padding.
     fn own_packed_element(&mut self, column: Column) -> [Id; 2] {
         let index = self.own_index(column);
-        let index = if index.ty == Ty::U64 { index } else { self.out.op(Op::UConvert, Ty::U64, &[index.id]) };
+        let index = if index.ty == Ty::U64 {
+            index
+        } else {
+            self.out.op(Op::UConvert, Ty::U64, &[index.id])
+        };
         [index.id, self.view(self.body.output, column.offset, column.ty.scalar())]
     }
 
@@ -195,7 +207,8 @@ impl Generation<'_> {
 
     /// The address and type of a part of a private struct, perhaps chosen at run time.
     pub(super) fn private_address(&mut self) -> (Id, Ty) {
-        let (record, member) = (self.choices.pick(&self.body.records), self.choices.pick(&[1, 1, 0, 2]));
+        let (record, member) =
+            (self.choices.pick(&self.body.records), self.choices.pick(&[1, 1, 0, 2]));
         let (address, ty) = (self.member_address(record, member), record.members[member]);
         if !self.choices.one_in(8) {
             return (address, ty);
@@ -252,14 +265,19 @@ impl Generation<'_> {
         let (scope, relaxed) = (self.out.word(scope as u32), self.out.word(0));
         if op == Op::AtomicCompareExchange {
             let expected = self.out.constant(value.ty, self.choices.below(2) as u64);
-            return self.out.op(op, value.ty, &[address, scope, relaxed, relaxed, value.id, expected.id]);
+            return self.out.op(
+                op,
+                value.ty,
+                &[address, scope, relaxed, relaxed, value.id, expected.id],
+            );
         }
         self.out.op(op, value.ty, &[address, scope, relaxed, value.id])
     }
 
     /// An atomic on a counter that all items share. Its result depends on their order.
     pub(super) fn count(&mut self) {
-        let (kind, ty) = (self.choices.below(COMMUTING.len()), self.choices.pick(&[Ty::U32, Ty::U64]));
+        let (kind, ty) =
+            (self.choices.below(COMMUTING.len()), self.choices.pick(&[Ty::U32, Ty::U64]));
         let is_uniform = self.choices.one_in(4);
         let value = self.expression(ty, is_uniform);
         let address = self.view(self.body.output, 16 * kind as u64 + u64::from(ty.bytes() & 8), ty);
