@@ -128,6 +128,11 @@ impl Target {
         self.cpu
     }
 
+    /// Whether this machine can run the target's code.
+    pub fn runs_here(&self) -> bool {
+        self.triple == Triple::host() && self.cpu.runs_here()
+    }
+
     pub(crate) fn triple(&self) -> &Triple {
         &self.triple
     }

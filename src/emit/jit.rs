@@ -1,0 +1,87 @@
+//! Code that runs in this process.
+
+use std::fmt;
+use std::sync::Mutex;
+
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::default_libcall_names;
+
+use super::compile::{Compiled, Job};
+use super::isa::{Destination, isa};
+use super::link::{Symbols, failed};
+use crate::error::{Error, Result};
+use crate::ir::{FuncId, GlobalId, Module};
+use crate::target::Target;
+
+/// Compiles a module into this process.
+///
+/// Variables are where `address_of` says. Those that it does not know are made with the code.
+pub(crate) fn jit(
+    module: &Module,
+    target: &Target,
+    address_of: &dyn Fn(GlobalId) -> Option<usize>,
+) -> Result<Code> {
+    if !target.runs_here() {
+        return Err(Error::unsupported(format!("this machine cannot run code for {target}")));
+    }
+    let isa = isa(target, Destination::Process)?;
+    let mut memory = Memory(None);
+    let builder = JITBuilder::with_isa(isa.clone(), default_libcall_names());
+    let out = memory.0.insert(JITModule::new(builder));
+    let symbols = Symbols::declare(out, module, Destination::Process, "", address_of)?;
+    let code = Job { module, symbols: &symbols, isa: &*isa, with_assembly: false }.run()?;
+    symbols.define(out, module, &code)?;
+    out.finalize_definitions().map_err(failed)?;
+    let start = |id: FuncId| out.get_finalized_function(symbols.function(id)) as usize;
+    Ok(Code {
+        addresses: code.iter().map(|function| (function.id, start(function.id))).collect(),
+        stack_bytes: code.iter().map(frame_bytes).sum(),
+        _memory: Mutex::new(memory),
+    })
+}
+
+fn frame_bytes(function: &Compiled) -> u64 {
+    let return_address_and_frame_pointer = 16;
+    let layout = function.code.buffer.frame_layout();
+    layout.map_or(0, |layout| layout.frame_to_fp_offset.into()) + return_address_and_frame_pointer
+}
+
+/// Executable code, which is unmapped when this is dropped.
+pub(crate) struct Code {
+    addresses: Vec<(FuncId, usize)>,
+    stack_bytes: u64,
+    /// Never locked. The mutex lets threads share what is only dropped.
+    _memory: Mutex<Memory>,
+}
+
+impl Code {
+    /// Where a function starts. The address is valid as long as the code is.
+    pub(crate) fn address(&self, function: FuncId) -> Option<*const u8> {
+        self.addresses.iter().find(|entry| entry.0 == function).map(|entry| entry.1 as *const u8)
+    }
+
+    /// A bound on the stack that a call needs, apart from what services use. Nothing recurses, so
+    /// the frames of all functions together are one.
+    pub(crate) fn stack_bytes(&self) -> u64 {
+        self.stack_bytes
+    }
+}
+
+impl fmt::Debug for Code {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Code").field("addresses", &self.addresses).finish_non_exhaustive()
+    }
+}
+
+/// Cranelift's JIT keeps its memory unless it is told otherwise.
+struct Memory(Option<JITModule>);
+
+impl Drop for Memory {
+    #[allow(unsafe_code)]
+    fn drop(&mut self) {
+        if let Some(module) = self.0.take() {
+            // SAFETY: whoever calls an address of the `Code` keeps the `Code` until that returns.
+            unsafe { module.free_memory() }
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The back end against `ir::eval`, on every operation, type and number of lanes.
+
+mod cases;
+mod harness;
+
+use self::harness::{Suite, native_targets};
+use crate::target::Target;
+
+/// Runs the cases natively at each level that this machine has.
+fn check_natively(suite: &Suite) {
+    for target in native_targets() {
+        suite.check_natively(&target);
+    }
+}
+
+#[test]
+fn every_operation_agrees_with_the_evaluator() {
+    check_natively(&Suite::new(cases::every_operation()));
+}
+
+#[test]
+fn shuffles_agree_with_the_evaluator() {
+    check_natively(&Suite::new(cases::shuffles()));
+}
+
+#[test]
+fn chains_of_operations_agree_with_the_evaluator() {
+    check_natively(&Suite::new(cases::chains()));
+}
+
+/// This checks the meaning of the machine operations, and that no other byte is read.
+#[test]
+fn legalised_code_evaluates_as_before() {
+    let all = [cases::every_operation(), cases::shuffles(), cases::chains()].concat();
+    for (first, triple) in Target::TRIPLES[..2].iter().enumerate() {
+        let sample = all.iter().skip(first).step_by(3).cloned().collect();
+        Suite::new(sample).check_legalised(&Target::new(Some(triple), None).unwrap());
+    }
+}

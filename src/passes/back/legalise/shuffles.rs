@@ -1,0 +1,283 @@
+//! Moving lanes between registers.
+//!
+//! Every shuffle reaches the legaliser as a `build` of `extract`s, and becomes a list of where
+//! each byte comes from. The steps chosen for one register are those that its neighbours in a
+//! transposition or interleaving choose too, so the builder shares them.
+
+use smallvec::SmallVec;
+
+use super::registers::{Registers, Vector};
+use crate::ir::eval::Lanes;
+use crate::ir::{MachineOp, Op, Type, Value};
+
+const BYTES: usize = Type::REGISTER_BYTES;
+
+/// For each byte of a register, the register and byte that it copies, unless it may be anything.
+type Picks = [Option<(Value, usize)>; BYTES];
+
+impl Registers<'_> {
+    /// Copies a scalar to every lane of a register.
+    pub(super) fn splat(&mut self, scalar: Value) -> Value {
+        let ty = self.ty(scalar).register();
+        let scalar = self.cast(scalar, ty.element());
+        let size = ty.scalar().bytes() as usize;
+        match (self.as_const(scalar), self.origin(scalar)) {
+            (Some(bits), _) => self.constant(ty, bits),
+            (_, Some((source, start))) => {
+                self.shuffle(ty, [source, source], |byte| start + byte % size)
+            }
+            _ => self.inst(Op::Splat, ty, &[scalar]),
+        }
+    }
+
+    /// The register and first byte that a scalar was extracted from.
+    fn origin(&self, scalar: Value) -> Option<(Value, usize)> {
+        let extracted = self.uncast(scalar);
+        let Op::Extract(lane) = self.op(extracted) else { return None };
+        let size = self.ty(extracted).bytes() as usize;
+        Some((self.uncast(self.arg(extracted, 0)), usize::from(lane) * size))
+    }
+
+    /// Makes a vector of scalars.
+    pub(super) fn build(&mut self, scalars: &[Value]) -> Vector {
+        let ty = self.ty(scalars[0]).register();
+        let parts = scalars.chunks(ty.lanes());
+        let registers = parts.map(|part| self.build_register(ty, part)).collect();
+        Vector { lanes: scalars.len(), registers }
+    }
+
+    /// Shuffles the lanes that are in registers or constant, and inserts the others.
+    fn build_register(&mut self, ty: Type, scalars: &[Value]) -> Value {
+        if scalars.len() > 1 && scalars.iter().all(|&scalar| scalar == scalars[0]) {
+            return self.splat(scalars[0]);
+        }
+        let size = ty.scalar().bytes() as usize;
+        let constants = scalars.iter().any(|&scalar| self.as_const(scalar).is_some()).then(|| {
+            let lanes: Lanes = scalars.iter().map(|&s| self.as_const(s).unwrap_or(0)).collect();
+            self.constant_register(ty, &lanes)
+        });
+        let mut picks: Picks = [None; BYTES];
+        let mut loose: SmallVec<[usize; BYTES]> = SmallVec::new();
+        for (lane, &scalar) in scalars.iter().enumerate() {
+            let constant = constants.filter(|_| self.as_const(scalar).is_some());
+            match constant.map(|source| (source, lane * size)).or(self.origin(scalar)) {
+                Some((source, start)) => {
+                    (0..size).for_each(|at| picks[lane * size + at] = Some((source, start + at)));
+                }
+                None => loose.push(lane),
+            }
+        }
+        let (mut register, placed) = match loose.len() == scalars.len() {
+            true if ty.is_float() => (self.splat(scalars[0]), 1),
+            true => (self.constant(ty, 0), 0),
+            false => (self.gather(ty, picks), 0),
+        };
+        for &lane in &loose[placed..] {
+            let scalar = self.cast(scalars[lane], ty.element());
+            register = self.machine(MachineOp::Insert(lane as u8), ty, &[register, scalar]);
+        }
+        register
+    }
+
+    /// The vector of type `ty` whose bytes are at the places in `from` that `place` gives.
+    pub(super) fn rearrange(
+        &mut self,
+        from: &Vector,
+        ty: Type,
+        place: impl Fn(usize) -> usize,
+    ) -> Vector {
+        let size = ty.bytes() as usize;
+        let part = |start: usize| {
+            let picks = std::array::from_fn(|byte| {
+                let at = (start + byte < size).then(|| place(start + byte))?;
+                Some((self.uncast(from.registers[at / BYTES]), at % BYTES))
+            });
+            self.gather(ty.register(), picks)
+        };
+        Vector { lanes: ty.lanes(), registers: (0..size).step_by(BYTES).map(part).collect() }
+    }
+
+    /// One shuffle instruction. `place` gives each byte's position among those of both sources.
+    pub(super) fn shuffle(
+        &mut self,
+        ty: Type,
+        sources: [Value; 2],
+        place: impl Fn(usize) -> usize,
+    ) -> Value {
+        let places: [u8; BYTES] = std::array::from_fn(|byte| place(byte) as u8);
+        if places.iter().enumerate().all(|(byte, &at)| usize::from(at) == byte) {
+            return self.cast(sources[0], ty);
+        }
+        self.machine(MachineOp::Shuffle(places), ty, &sources)
+    }
+
+    /// The register that the picks describe, in as few shuffles as can be found.
+    fn gather(&mut self, ty: Type, picks: Picks) -> Value {
+        let sources = sources(&picks);
+        if let [a, b] = sources[..]
+            && let Some(shuffled) = self.one_instruction(ty, [a, b], &picks)
+        {
+            return shuffled;
+        }
+        let unit = unit(&picks);
+        if let [only] = sources[..] {
+            return self.permute(ty, only, &picks, unit);
+        }
+        if unit >= 4 {
+            return self.gather_words(ty, picks);
+        }
+        match self.zip(ty, &picks, unit).or_else(|| self.unzip(ty, &picks, unit)) {
+            Some(coarser) => self.gather(ty, coarser),
+            None => self.merge(ty, picks, &sources),
+        }
+    }
+
+    /// Rearranges one register.
+    fn permute(&mut self, ty: Type, source: Value, picks: &Picks, unit: usize) -> Value {
+        for half in [0, BYTES / 2] {
+            let doubled = |byte| interleaved(unit, half, byte);
+            if unit < 4 && fits(picks, [source; 2], doubled) {
+                return self.shuffle(ty, [source; 2], doubled);
+            }
+        }
+        self.shuffle(ty, [source; 2], |byte| {
+            start(picks, byte / unit, unit).map_or(byte, |(_, at)| at + byte % unit)
+        })
+    }
+
+    /// Tries the instructions that take two registers: blends, interleavings and joined ends.
+    fn one_instruction(&mut self, ty: Type, [a, b]: [Value; 2], picks: &Picks) -> Option<Value> {
+        let in_place = (0..BYTES).all(|byte| picks[byte].is_none_or(|(_, at)| at == byte));
+        if in_place && unit(picks) >= 2 {
+            let is_second = |byte: usize| start(picks, byte / 2, 2).is_some_and(|pick| pick.0 == b);
+            return Some(
+                self.shuffle(ty, [a, b], |byte| byte + BYTES * usize::from(is_second(byte))),
+            );
+        }
+        for unit in [8, 4, 2, 1] {
+            for half in [0, BYTES / 2] {
+                let pattern = |byte| interleaved(unit, half, byte);
+                if fits(picks, [a, b], pattern) {
+                    return Some(self.shuffle(ty, [a, b], pattern));
+                }
+            }
+        }
+        let (_, skipped) = picks[0]?;
+        let joined = |byte| byte + skipped;
+        fits(picks, [a, b], joined).then(|| self.shuffle(ty, [a, b], joined))
+    }
+
+    /// Gathers 32-bit words. One instruction takes any two words from each of two registers, so
+    /// each half of the result is first brought into one register.
+    fn gather_words(&mut self, ty: Type, picks: Picks) -> Value {
+        let halves = [0, 2].map(|word| {
+            let (first, second) = (start(&picks, word, 4), start(&picks, word + 1, 4));
+            let ((a, i), (b, j)) = (first.or(second)?, second.or(first)?);
+            Some(match () {
+                _ if a == b => (a, [i, j]),
+                _ if i == j => {
+                    let zipped = self.shuffle(ty, [a, b], |byte| interleaved(4, i & 8, byte));
+                    (zipped, [i % 8 * 2, i % 8 * 2 + 4])
+                }
+                _ => (self.shuffle(ty, [a, b], |byte| [i, BYTES + j][byte / 8] + byte % 4), [0, 8]),
+            })
+        });
+        let some_half = halves[0].or(halves[1]).expect("some byte is picked");
+        let [(low, low_words), (high, high_words)] = halves.map(|half| half.unwrap_or(some_half));
+        let second = if low == high { 0 } else { BYTES };
+        let words = [low_words[0], low_words[1], second + high_words[0], second + high_words[1]];
+        self.shuffle(ty, [low, high], |byte| words[byte / 4] + byte % 4)
+    }
+
+    /// If each pair of units comes from the same place in two registers, interleaves those, and
+    /// gives picks of units twice the size.
+    fn zip(&mut self, ty: Type, picks: &Picks, unit: usize) -> Option<Picks> {
+        let mut zipped: Picks = [None; BYTES];
+        for pair in 0..BYTES / unit / 2 {
+            match (start(picks, 2 * pair, unit), start(picks, 2 * pair + 1, unit)) {
+                (None, None) => {}
+                (Some((a, i)), Some((b, j))) if i == j => {
+                    let source = self.shuffle(ty, [a, b], |byte| interleaved(unit, i & 8, byte));
+                    for byte in 0..2 * unit {
+                        zipped[2 * unit * pair + byte] = Some((source, i % 8 * 2 + byte));
+                    }
+                }
+                _ => return None,
+            }
+        }
+        Some(zipped)
+    }
+
+    /// If the picks take every second or fourth unit, sorts each source by that stride, and gives
+    /// picks of whole words.
+    fn unzip(&mut self, ty: Type, picks: &Picks, unit_bytes: usize) -> Option<Picks> {
+        let count = BYTES / unit_bytes;
+        let transposed = |rows: usize, byte: usize| {
+            let index = byte / unit_bytes;
+            (index % rows * (count / rows) + index / rows) * unit_bytes + byte % unit_bytes
+        };
+        let moved =
+            |stride| picks.map(|pick| pick.map(|(from, at)| (from, transposed(stride, at))));
+        let stride = [2, 4].into_iter().find(|&stride| unit(&moved(stride)) >= 4)?;
+        let mut sort = |from| self.shuffle(ty, [from; 2], |byte| transposed(count / stride, byte));
+        Some(moved(stride).map(|pick| pick.map(|(from, at)| (sort(from), at))))
+    }
+
+    /// Works for any picks: each general shuffle puts the bytes of one more source in place.
+    fn merge(&mut self, ty: Type, mut picks: Picks, sources: &[Value]) -> Value {
+        let mut merged = sources[0];
+        for &next in &sources[1..] {
+            let both = [merged, next];
+            let place = |picks: &Picks, byte: usize| {
+                let (from, at) = picks[byte]?;
+                both.iter().position(|&source| source == from).map(|which| which * BYTES + at)
+            };
+            merged = self.shuffle(ty, both, |byte| place(&picks, byte).unwrap_or(byte));
+            picks = std::array::from_fn(|byte| {
+                place(&picks, byte).map_or(picks[byte], |_| Some((merged, byte)))
+            });
+        }
+        merged
+    }
+}
+
+/// The distinct registers that are picked from, in order.
+fn sources(picks: &Picks) -> SmallVec<[Value; 4]> {
+    let mut sources = SmallVec::new();
+    for &(source, _) in picks.iter().flatten() {
+        if !sources.contains(&source) {
+            sources.push(source);
+        }
+    }
+    sources
+}
+
+/// The size of the largest aligned pieces, up to a word, that the picks move whole.
+fn unit(picks: &Picks) -> usize {
+    let moves_whole = |&size: &usize| {
+        (0..BYTES).all(|byte| {
+            let Some((source, at)) = picks[byte] else { return true };
+            let expected = start(picks, byte / size, size);
+            at % size == byte % size && expected == Some((source, at - at % size))
+        })
+    };
+    [4, 2].into_iter().find(moves_whole).unwrap_or(1)
+}
+
+/// Where the piece of this size and index begins in its source.
+fn start(picks: &Picks, index: usize, size: usize) -> Option<(Value, usize)> {
+    let (source, at) = picks[index * size..][..size].iter().flatten().next()?;
+    Some((*source, at - at % size))
+}
+
+/// Where a byte comes from when the units in one half of two registers alternate.
+fn interleaved(unit: usize, half: usize, byte: usize) -> usize {
+    let index = byte / unit;
+    index % 2 * BYTES + half + index / 2 * unit + byte % unit
+}
+
+/// Whether a shuffle of two registers gives every byte that matters.
+fn fits(picks: &Picks, sources: [Value; 2], place: impl Fn(usize) -> usize) -> bool {
+    let given = |byte: usize| (sources[place(byte) / BYTES], place(byte) % BYTES);
+    (0..BYTES).all(|byte| picks[byte].is_none_or(|pick| pick == given(byte)))
+}
