@@ -79,6 +79,11 @@ impl SourceOptions {
         self.has("-cl-uniform-work-group-size")
     }
 
+    /// Whether `-cl-kernel-arg-info` was given.
+    pub fn asks_for_argument_info(&self) -> bool {
+        self.has("-cl-kernel-arg-info")
+    }
+
     /// Whether the language is older than OpenCL C 2.0, where every group has the same size.
     pub fn is_version_1(&self) -> bool {
         self.version.starts_with("CL1")
@@ -86,7 +91,7 @@ impl SourceOptions {
 
     /// Whether the module should keep line numbers or the types of arguments.
     pub(super) fn wants_metadata(&self) -> bool {
-        self.has("-g") || self.has("-cl-kernel-arg-info")
+        self.has("-g") || self.asks_for_argument_info()
     }
 
     fn has(&self, flag: &str) -> bool {

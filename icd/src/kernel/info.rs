@@ -8,6 +8,7 @@ use spirlift::{ArgInfo, ArgKind, KernelInfo, Qualifier, SUB_GROUP_SIZE, Space};
 use super::{GROUP_MULTIPLE, Kernel};
 use crate::boundary::{Address, Answer, Handle, In, Out};
 use crate::device::{self, Device};
+use crate::program::Flags;
 use crate::{Result, require};
 
 pub(crate) fn get_info(kernel: Handle<Kernel>, name: cl_kernel_info) -> Result<Answer> {
@@ -120,6 +121,8 @@ pub(crate) fn get_argument_info(
 ) -> Result<Answer> {
     let kernel = kernel.get()?;
     let argument = kernel.code.info().args.get(index as usize).ok_or(CL_INVALID_ARG_INDEX)?;
+    let withheld = kernel.executable.flags.contains(Flags::NO_ARGUMENT_INFO);
+    require(!withheld, CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
     let known = |text: &Option<String>| {
         text.as_ref().map(Answer::text).ok_or(CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
     };
@@ -132,7 +135,8 @@ pub(crate) fn get_argument_info(
         }),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => Answer::of(CL_KERNEL_ARG_ACCESS_NONE),
         CL_KERNEL_ARG_TYPE_NAME => known(&argument.type_name)?,
-        CL_KERNEL_ARG_TYPE_QUALIFIER => Answer::of(qualifiers(argument)),
+        // The bindings give these bits half the width that C does.
+        CL_KERNEL_ARG_TYPE_QUALIFIER => Answer::of(cl_bitfield::from(qualifiers(argument))),
         CL_KERNEL_ARG_NAME => known(&argument.name)?,
         _ => return Err(CL_INVALID_VALUE),
     })

@@ -11,6 +11,7 @@ use super::arguments::Captured;
 use crate::boundary::{self, Address, Allocation, BUFFER_ALIGN, Handle, In, Out, Ref, Span};
 use crate::context::{self, Context};
 use crate::memory::Memory;
+use crate::program::Flags;
 use crate::queue::{Command, Queue};
 use crate::{Result, device, require};
 
@@ -69,7 +70,7 @@ impl Kernel {
         let valid = (1..=MAX_GROUP_SIZE).contains(&local.iter().product())
             && info.required_local_size.is_none_or(|required| required == padded)
             && info.max_local_size.is_none_or(|most| (0..3).all(|axis| padded[axis] <= most[axis]))
-            && (!self.executable.uniform_groups || divides());
+            && (!self.executable.flags.contains(Flags::UNIFORM_GROUPS) || divides());
         require(valid, CL_INVALID_WORK_GROUP_SIZE)
     }
 

@@ -11,6 +11,7 @@ use arguments::Setting;
 use opencl_sys::*;
 
 use crate::boundary::{Class, Handle, In, Object, Out, Ref};
+use crate::program::build::build_if_loaded;
 use crate::program::{Executable, Program};
 use crate::{Result, lock, require};
 
@@ -56,6 +57,7 @@ impl Kernel {
 
 pub(crate) fn create(program: Handle<Program>, name: In<c_char>) -> Result<Ref<Kernel>> {
     let program = program.get()?;
+    build_if_loaded(&program);
     let executable = program.executable()?;
     let name = name.text().ok_or(CL_INVALID_VALUE)?;
     let code = executable.code.kernel(&name).or(Err(CL_INVALID_KERNEL_NAME))?;
@@ -69,6 +71,7 @@ pub(crate) fn create_all(
     count: Out<cl_uint>,
 ) -> Result {
     let program = program.get()?;
+    build_if_loaded(&program);
     let executable = program.executable()?;
     let total = executable.code.kernels().len() as cl_uint;
     if !kernels.is_null() {

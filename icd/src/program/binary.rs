@@ -18,7 +18,17 @@ use opencl_sys::*;
 
 const MAGIC: &[u8] = b"SPIRLIFT";
 const VERSION: u32 = 1;
-const UNIFORM_GROUPS: u32 = 1;
+
+bitflags::bitflags! {
+    /// What the language and the compiler's options mean for the API.
+    #[derive(Clone, Copy, Debug, Default, PartialEq)]
+    pub(crate) struct Flags: u32 {
+        /// The local size must divide the global size.
+        const UNIFORM_GROUPS = 1;
+        /// The source was compiled without `-cl-kernel-arg-info`.
+        const NO_ARGUMENT_INFO = 2;
+    }
+}
 
 /// The values of specialisation constants, by id.
 pub(super) type Constants = BTreeMap<u32, Vec<u8>>;
@@ -26,8 +36,7 @@ pub(super) type Constants = BTreeMap<u32, Vec<u8>>;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Binary {
     pub(super) kind: cl_program_binary_type,
-    /// Whether the local size must divide the global size.
-    pub(super) uniform_groups: bool,
+    pub(super) flags: Flags,
     pub(super) constants: Constants,
     pub(super) modules: Vec<Arc<[u8]>>,
 }
@@ -40,8 +49,7 @@ impl Binary {
             out.extend_from_slice(bytes);
         };
         let mut out = MAGIC.to_vec();
-        let flags = if self.uniform_groups { UNIFORM_GROUPS } else { 0 };
-        for field in [VERSION, self.kind, flags, self.constants.len() as u32] {
+        for field in [VERSION, self.kind, self.flags.bits(), self.constants.len() as u32] {
             word(&mut out, field);
         }
         for (&id, value) in &self.constants {
@@ -65,14 +73,14 @@ impl Binary {
             CL_PROGRAM_BINARY_TYPE_LIBRARY,
             CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
         ];
-        let known = version == VERSION && known_kinds.contains(&kind) && flags <= UNIFORM_GROUPS;
+        let known = version == VERSION && known_kinds.contains(&kind);
         if !known || crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
             return None;
         }
         let constants = fields.list(|fields| Some((fields.word()?, fields.bytes()?.to_vec())))?;
         let modules: Vec<_> = fields.list(|fields| fields.bytes().map(Arc::from))?;
         let whole = fields.0.is_empty() && !modules.is_empty();
-        whole.then_some(Self { kind, uniform_groups: flags == UNIFORM_GROUPS, constants, modules })
+        whole.then_some(Self { kind, flags: Flags::from_bits(flags)?, constants, modules })
     }
 }
 
@@ -106,7 +114,7 @@ mod tests {
     fn version_1_is_read_and_written() {
         let binary = Binary {
             kind: CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
-            uniform_groups: true,
+            flags: Flags::UNIFORM_GROUPS,
             constants: [(7, vec![42])].into(),
             modules: vec![b"code"[..].into()],
         };

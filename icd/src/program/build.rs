@@ -6,7 +6,7 @@ use std::sync::Arc;
 use opencl_sys::*;
 use spirlift::{Options, Source, SourceOptions, SpecValue};
 
-use super::{Binary, Executable, Origin, Program};
+use super::{Binary, Executable, Flags, Origin, Program};
 use crate::boundary::entry::{code, guarded};
 use crate::boundary::{Address, Handle, In, Out, Ref};
 use crate::context::{self, Context};
@@ -44,6 +44,18 @@ pub(crate) fn build(
         build.link(object, CL_BUILD_PROGRAM_FAILURE)
     });
     build.end(outcome, notify, data)
+}
+
+/// Builds a program that was loaded from an executable binary, if the application has not.
+/// The specification says that it must, but some drivers do not insist.
+pub(crate) fn build_if_loaded(program: &Ref<Program>) {
+    let is_executable = |binary: &Binary| binary.kind == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+    if matches!(&program.origin, Origin::Binary(binary) if is_executable(binary))
+        && lock(&program.state).status == CL_BUILD_NONE
+    {
+        // A failure shows as the lack of an executable.
+        let _ = build(program.handle(), 0, In::null(), In::null(), None, Address::default());
+    }
 }
 
 pub(crate) fn compile(
@@ -130,14 +142,14 @@ fn makes_library(options: &str) -> Result<bool> {
 fn join(context: &Ref<Context>, inputs: &[Handle<Program>]) -> Result<Binary> {
     require(!inputs.is_empty(), CL_INVALID_VALUE)?;
     let kind = CL_PROGRAM_BINARY_TYPE_LIBRARY;
-    let (constants, modules) = Default::default();
-    let mut joined = Binary { kind, uniform_groups: false, constants, modules };
+    let (flags, constants, modules) = Default::default();
+    let mut joined = Binary { kind, flags, constants, modules };
     for input in inputs {
         let input = input.get()?;
         context::require_same(&input.context, context).or(Err(CL_INVALID_PROGRAM))?;
         let binary = lock(&input.state).binary.clone().ok_or(CL_INVALID_OPERATION)?;
         require(binary.kind != CL_PROGRAM_BINARY_TYPE_EXECUTABLE, CL_INVALID_OPERATION)?;
-        joined.uniform_groups |= binary.uniform_groups;
+        joined.flags |= binary.flags;
         joined.constants.extend(binary.constants);
         joined.modules.extend(binary.modules);
     }
@@ -198,7 +210,9 @@ impl<'a> Build<'a> {
         headers: &[(String, Vec<u8>)],
         failure: cl_int,
     ) -> Result<Binary> {
-        let (module, is_version_1) = match &self.program.origin {
+        let mut flags = Flags::empty();
+        flags.set(Flags::UNIFORM_GROUPS, options.asks_for_uniform_groups());
+        let module = match &self.program.origin {
             Origin::Source(text) => {
                 let mut source = Source::from_text(text.as_slice());
                 let added =
@@ -206,15 +220,19 @@ impl<'a> Build<'a> {
                 let compiled =
                     self.logged(added.and_then(|()| source.compile(options)), failure)?;
                 self.log += compiled.warnings();
-                (compiled.spirv().into(), options.is_version_1())
+                flags.set(Flags::NO_ARGUMENT_INFO, !options.asks_for_argument_info());
+                if options.is_version_1() {
+                    flags |= Flags::UNIFORM_GROUPS;
+                }
+                compiled.spirv().into()
             }
-            Origin::Il(module, _) => (Arc::clone(module), false),
+            Origin::Il(module, _) => Arc::clone(module),
             Origin::Binary(binary) => return Ok(binary.clone()),
             Origin::Linker => return Err(CL_INVALID_OPERATION),
         };
         Ok(Binary {
             kind: CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-            uniform_groups: is_version_1 || options.asks_for_uniform_groups(),
+            flags,
             constants: lock(&self.program.state).constants.clone(),
             modules: vec![module],
         })
@@ -230,7 +248,7 @@ impl<'a> Build<'a> {
     fn link(&mut self, binary: Binary, failure: cl_int) -> Result<Built> {
         let code = self.logged(self.read(&binary), failure)?;
         self.logged(code.check(), failure)?;
-        let executable = Executable { code, uniform_groups: binary.uniform_groups };
+        let executable = Executable { code, flags: binary.flags };
         Ok((Binary { kind: CL_PROGRAM_BINARY_TYPE_EXECUTABLE, ..binary }, Some(executable.into())))
     }
 

@@ -7,6 +7,7 @@ pub(crate) mod info;
 use std::ffi::{c_char, c_void};
 use std::sync::{Arc, Mutex};
 
+pub(crate) use binary::Flags;
 use binary::{Binary, Constants};
 use opencl_sys::*;
 use spirlift::ErrorKind;
@@ -51,8 +52,7 @@ struct State {
 /// A program that has been built.
 pub(crate) struct Executable {
     pub(crate) code: spirlift::Program,
-    /// Whether the local size must divide the global size.
-    pub(crate) uniform_groups: bool,
+    pub(crate) flags: Flags,
 }
 
 impl Program {

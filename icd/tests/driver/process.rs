@@ -1,0 +1,166 @@
+//! The driver as a guest in someone else's process: threads, stacks, `fork` and settings.
+
+use std::process::{Command, Output};
+use std::time::{Duration, Instant};
+
+use crate::support::*;
+
+/// Runs the calling test again in a process of its own. There it gives `None`.
+fn in_own_process(settings: &[(&str, &str)]) -> Option<Output> {
+    const MARK: &str = "SPIRLIFT_TEST_IS_ALONE";
+    if std::env::var_os(MARK).is_some() {
+        return None;
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([
+        std::thread::current().name().unwrap(),
+        "--exact",
+        "--include-ignored",
+        "--nocapture",
+    ]);
+    let output = command.env(MARK, "1").envs(settings.iter().copied()).output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && printed.contains(" 1 passed"), "{printed}");
+    Some(output)
+}
+
+/// Builds, launches and releases, and checks the answer.
+fn one_round(shared: Session, factor: i32) {
+    let session = shared.with_another_queue(0);
+    let kernel = session.kernel(c"scale");
+    set(kernel, 1, factor);
+    let data: Vec<i32> = (0..50_000).collect();
+    let result = session.run(kernel, &data, &[data.len()], &[]);
+    assert!(result.iter().zip(data).all(|(&result, input)| result == input * factor));
+    ok!(clReleaseKernel(kernel));
+    ok!(clReleaseCommandQueue(session.queue));
+}
+
+fn on_eight_threads(work: impl Fn(i32) + Sync) {
+    std::thread::scope(|scope| {
+        for number in 0..8 {
+            let work = &work;
+            scope.spawn(move || work(number));
+        }
+    });
+}
+
+#[test]
+fn threads_share_a_context() {
+    let session = Session::new();
+    on_eight_threads(|number| (0..3).for_each(|round| one_round(session, number + round)));
+}
+
+#[test]
+fn threads_share_a_queue() {
+    let session = Session::new();
+    on_eight_threads(|_| {
+        let buffer = session.buffer(&[0]);
+        for value in 0..500 {
+            ok!(clReleaseEvent(session.fill_after(buffer, value, &[])));
+            assert_eq!(session.read::<i32>(buffer), [value]);
+        }
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "takes a minute"]
+fn memory_stays_flat() {
+    if let Some(output) = in_own_process(&[]) {
+        return print!("{}", String::from_utf8_lossy(&output.stdout));
+    }
+    let session = Session::new();
+    let resident_pages_after = |seconds| -> u64 {
+        let end = Instant::now() + Duration::from_secs(seconds);
+        on_eight_threads(|number| {
+            while Instant::now() < end {
+                one_round(session, number);
+            }
+        });
+        let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
+        pages.split(' ').nth(1).unwrap().parse().unwrap()
+    };
+    let (warm, later) = (resident_pages_after(15), resident_pages_after(45));
+    println!("resident pages: {warm} after 15 s, {later} after 60 s");
+    assert!(later < warm + warm / 4);
+}
+
+#[test]
+fn a_forked_child_goes_on_with_its_parents_objects() {
+    if in_own_process(&[]).is_some() {
+        return;
+    }
+    let session = Session::new();
+    let buffer = session.buffer(&[0]);
+    let use_all_threads = |value| {
+        one_round(session, value);
+        let event = session.fill_after(buffer, value, &[]);
+        eventually(|| status(event) == CL_COMPLETE);
+    };
+    use_all_threads(1);
+    // SAFETY: the only other threads are the driver's, and the harness's, which sleeps.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        let outcome = std::panic::catch_unwind(|| use_all_threads(2));
+        // SAFETY: the child must not return to the harness.
+        unsafe { libc::_exit(outcome.is_err().into()) };
+    }
+    let mut status = -1;
+    // SAFETY: it writes only to `status`.
+    assert_eq!(unsafe { libc::waitpid(child, &mut status, 0) }, child);
+    assert_eq!((status, session.read::<i32>(buffer)), (0, vec![1]));
+}
+
+#[test]
+fn printf_is_written_when_the_kernel_is_over() {
+    if let Some(output) = in_own_process(&[]) {
+        return assert!(String::from_utf8_lossy(&output.stdout).contains("hello 7\nhello 7\nover"));
+    }
+    let session = Session::new();
+    let kernel = session.kernel(c"greet");
+    set(kernel, 0, 7);
+    assert_eq!(session.launch(kernel, &[2], &[]), CL_SUCCESS);
+    ok!(clFinish(session.queue));
+    // SAFETY: it reads four bytes. Going past Rust's buffer shows that the driver flushed it.
+    assert_eq!(unsafe { libc::write(1, pointer(b"over"), 4) }, 4);
+}
+
+#[test]
+fn without_clang_the_log_says_what_to_install() {
+    if in_own_process(&[("PATH", "/nonexistent"), ("SPIRLIFT_CLANG", "")]).is_some() {
+        return;
+    }
+    let session = Session::new();
+    let mut text = c"kernel void k() {}".as_ptr();
+    let program = make!(clCreateProgramWithSource(session.context, 1, &mut text, null())).unwrap();
+    assert_eq!(build(program, c""), CL_BUILD_PROGRAM_FAILURE);
+    assert!(log(program).contains("apt install clang"), "{}", log(program));
+    one_round(session, 3);
+}
+
+#[test]
+fn a_large_private_array_does_not_need_the_callers_stack() {
+    let run = || {
+        let session = Session::new();
+        session.run(session.kernel(c"large_array"), &[63, 64], &[1], &[1])
+    };
+    let thread = std::thread::Builder::new().stack_size(512 << 10).spawn(run).unwrap();
+    assert_eq!(thread.join().unwrap(), [441, 64]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_callers_floating_point_mode_is_neither_used_nor_changed() {
+    const FLUSH_DENORMALS: u32 = 0x9fc0;
+    let swap_mode = |new: u32| {
+        let mut old = 0u32;
+        // SAFETY: the thread does no arithmetic of its own until the old mode is back.
+        unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut old, in(reg) &new) };
+        old
+    };
+    let (session, data) = (Session::new(), [f32::MIN_POSITIVE, 2.0].map(f32::to_bits));
+    let usual = swap_mode(FLUSH_DENORMALS);
+    let result = session.run(session.kernel(c"halve"), &data, &[1], &[]);
+    assert_eq!((swap_mode(usual) & !0x3f, result[0]), (FLUSH_DENORMALS, 0x0040_0000));
+}

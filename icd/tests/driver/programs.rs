@@ -1,0 +1,216 @@
+//! Making, building and linking programs.
+
+use std::ffi::CStr;
+
+use crate::support::*;
+
+fn binary_of(program: Handle) -> Vec<u8> {
+    let mut binary = vec![0; ask!(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES)).value()];
+    let mut place = binary.as_mut_ptr();
+    ok!(clGetProgramInfo(program, CL_PROGRAM_BINARIES, 8, (&raw mut place).cast(), null_mut()));
+    binary
+}
+
+fn from_binary(session: Session, binary: &[u8]) -> Result<Handle, cl_int> {
+    let mut status = 1;
+    let made = make!(clCreateProgramWithBinary(
+        session.context,
+        1,
+        &device(),
+        &binary.len(),
+        &mut binary.as_ptr(),
+        &mut status
+    ));
+    assert_eq!(status, made.err().unwrap_or(CL_SUCCESS));
+    made
+}
+
+fn from_source(session: Session, text: &CStr) -> Handle {
+    make!(clCreateProgramWithSource(session.context, 1, &mut text.as_ptr(), null())).unwrap()
+}
+
+fn compiled(program: Handle) -> Handle {
+    ok!(clCompileProgram(program, 0, null(), null(), 0, null(), null_mut(), None, null_mut()));
+    program
+}
+
+fn link(session: Session, options: &CStr, inputs: &[Handle]) -> (Handle, cl_int) {
+    let ((count, inputs), mut code) = (list(inputs), 1);
+    let program = cl!(clLinkProgram(
+        session.context,
+        0,
+        null(),
+        options.as_ptr(),
+        count,
+        inputs,
+        None,
+        null_mut(),
+        &mut code
+    ));
+    (program, code)
+}
+
+#[test]
+fn a_build_calls_back_and_lists_its_kernels() {
+    let (session, record) = (Session::new(), Record::default());
+    let program = session.load(fixture!("constant"));
+    assert_eq!(
+        make!(clCreateKernel(program, c"constant".as_ptr())),
+        Err(CL_INVALID_PROGRAM_EXECUTABLE)
+    );
+    assert_eq!(build(program, c"-nonsense"), CL_INVALID_BUILD_OPTIONS);
+    assert!(log(program).contains("`-nonsense`"));
+    ok!(clBuildProgram(
+        program,
+        1,
+        &device(),
+        c"-w".as_ptr(),
+        Some(Record::callback::<1>),
+        pointer(&record)
+    ));
+    assert_eq!((record.values(), log(program)), (vec![1], String::new()));
+    assert_eq!(
+        ask!(clGetProgramBuildInfo(program, device(), CL_PROGRAM_BUILD_OPTIONS)).text(),
+        "-w"
+    );
+    assert_eq!(ask!(clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES)).text(), "constant");
+    assert_eq!(ask!(clGetProgramInfo(program, CL_PROGRAM_IL)).unwrap(), fixture!("constant"));
+    assert_eq!(make!(clCreateKernel(program, c"other".as_ptr())), Err(CL_INVALID_KERNEL_NAME));
+}
+
+#[test]
+fn what_is_not_spirv_is_refused_with_a_reason() {
+    extern "C" fn note_length(
+        text: *const std::ffi::c_char,
+        _: *const std::ffi::c_void,
+        _: usize,
+        record: Handle,
+    ) {
+        // SAFETY: the driver passes a terminated string.
+        Record::note(record, unsafe { CStr::from_ptr(text) }.count_bytes().min(1) as cl_int);
+    }
+    let record = Record::default();
+    let context =
+        make!(clCreateContext(null(), 1, &device(), Some(note_length), pointer(&record))).unwrap();
+    let cut = &fixture!("kernels.O0")[..402];
+    assert_eq!(
+        make!(clCreateProgramWithIL(context, pointer(cut), cut.len())),
+        Err(CL_INVALID_VALUE)
+    );
+    assert_eq!(record.values(), [1]);
+}
+
+#[test]
+fn a_specialisation_constant_holds_from_the_next_build_and_in_its_binary() {
+    let session = Session::new();
+    let program = session.built(fixture!("constant"));
+    let specialise =
+        |id, size| cl!(clSetProgramSpecializationConstant(program, id, size, pointer(&42i64)));
+    assert_eq!(
+        [specialise(8, 4), specialise(7, 8), specialise(7, 4)],
+        [CL_INVALID_SPEC_ID, CL_INVALID_VALUE, CL_SUCCESS]
+    );
+    let old = kernel(program, c"constant");
+    assert_eq!(session.run(old, &[0], &[1], &[]), [5]);
+    assert_eq!(build(program, c""), CL_INVALID_OPERATION);
+    ok!(clReleaseKernel(old));
+    assert_eq!(build(program, c""), CL_SUCCESS);
+    let loaded = from_binary(session, &binary_of(program)).unwrap();
+    for program in [program, loaded] {
+        assert_eq!(session.run(kernel(program, c"constant"), &[0], &[1], &[]), [42]);
+    }
+}
+
+#[test]
+fn a_damaged_binary_is_refused() {
+    let session = Session::new();
+    let mut binary = binary_of(session.built(fixture!("constant")));
+    assert_eq!(from_binary(session, &binary[..binary.len() - 1]), Err(CL_INVALID_BINARY));
+    assert_eq!(from_binary(session, &[]), Err(CL_INVALID_VALUE));
+    binary[100] ^= 1;
+    assert_eq!(from_binary(session, &binary), Err(CL_INVALID_BINARY));
+}
+
+#[test]
+fn objects_and_libraries_link() {
+    let session = Session::new();
+    let [caller, callee] =
+        [fixture!("caller.O0"), fixture!("callee.O0")].map(|il| compiled(session.load(il)));
+    let (library, code) = link(session, c"-create-library", &[callee]);
+    assert_eq!(code, CL_SUCCESS);
+    let library = from_binary(session, &binary_of(library)).unwrap();
+    let kind = ask!(clGetProgramBuildInfo(library, device(), CL_PROGRAM_BINARY_TYPE));
+    assert_eq!(kind.value::<u32>(), CL_PROGRAM_BINARY_TYPE_LIBRARY);
+    let (program, code) = link(session, c"", &[caller, library]);
+    assert_eq!(code, CL_SUCCESS);
+    assert_eq!(session.run(kernel(program, c"call"), &[1, 2], &[2], &[]), [3, 6]);
+    assert_eq!(
+        link(session, c"-enable-link-options", &[caller]),
+        (null_mut(), CL_INVALID_LINKER_OPTIONS)
+    );
+    assert_eq!(link(session, c"", &[program]), (null_mut(), CL_INVALID_OPERATION));
+}
+
+#[test]
+fn a_missing_function_is_named_in_the_log() {
+    let session = Session::new();
+    let program = session.load(fixture!("caller.O0"));
+    assert_eq!(build(program, c""), CL_BUILD_PROGRAM_FAILURE);
+    assert!(log(program).contains("triple"), "{}", log(program));
+    let (linked, code) = link(session, c"", &[compiled(program)]);
+    assert_eq!(code, CL_LINK_PROGRAM_FAILURE);
+    assert!(log(linked).contains("triple"), "{}", log(linked));
+}
+
+#[test]
+fn source_is_joined_from_its_parts() {
+    let mut parts = [c"ab".as_ptr(), c"cdef".as_ptr(), c"g".as_ptr()];
+    let program = make!(clCreateProgramWithSource(
+        Session::new().context,
+        3,
+        parts.as_mut_ptr(),
+        [0, 2, 2].as_ptr()
+    ));
+    assert_eq!(ask!(clGetProgramInfo(program.unwrap(), CL_PROGRAM_SOURCE)).text(), "abcdg");
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn source_is_compiled_with_its_headers_and_options() {
+    let session = Session::new();
+    let program =
+        from_source(session, c"#include \"my/h.h\"\nkernel void k(global int *o) { *o = A * B; }");
+    assert_eq!(build(program, c""), CL_BUILD_PROGRAM_FAILURE);
+    assert!(log(program).contains("program.cl:1:10: fatal error"), "{}", log(program));
+    let header = from_source(session, c"#define A 6");
+    ok!(clCompileProgram(
+        program,
+        0,
+        null(),
+        c"-D B=7".as_ptr(),
+        1,
+        &header,
+        &mut c"my/h.h".as_ptr(),
+        None,
+        null_mut()
+    ));
+    let kernel = kernel(link(session, c"", &[program]).0, c"k");
+    assert_eq!(session.run(kernel, &[0], &[1], &[]), [42]);
+    set(kernel, 0, session.buffer(&[0]));
+    assert_eq!(session.launch(kernel, &[3], &[2]), CL_INVALID_WORK_GROUP_SIZE);
+    assert_eq!(
+        ask!(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME)),
+        Err(CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
+    );
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn source_sees_image_support_as_the_device_reports_it() {
+    let session = Session::new();
+    let text = c"kernel void k(global int *o) {\n#ifdef __IMAGE_SUPPORT__\n*o = 1;\n#endif\n}";
+    let program = from_source(session, text);
+    assert_eq!(build(program, c""), CL_SUCCESS);
+    let reported: u32 = ask!(clGetDeviceInfo(device(), CL_DEVICE_IMAGE_SUPPORT)).value();
+    assert_eq!(session.run(kernel(program, c"k"), &[0], &[1], &[]), [reported]);
+}
