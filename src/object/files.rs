@@ -32,6 +32,7 @@ impl Inputs {
                 if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cl")) {
                     let compiled = Source::from_file(path)?.compile(source)?;
                     warnings.push_str(compiled.warnings());
+                    files.extend_from_slice(compiled.included_files());
                     compiled.spirv().to_vec()
                 } else {
                     fs::read(path).map_err(|cause| failure("read", path, &cause))?

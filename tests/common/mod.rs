@@ -10,6 +10,7 @@
 
 pub mod benchmarks;
 pub mod cases;
+pub mod command;
 
 use std::any::TypeId;
 use std::path::{Path, PathBuf};

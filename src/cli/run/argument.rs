@@ -134,47 +134,76 @@ fn compare_types(given: Element, stated: Element, place: &str) -> Result<()> {
 fn parse_numbers(text: &str, info: &ArgInfo) -> Result<Vec<u8>> {
     let size = info.kind.layout().0 as usize;
     let mut places = Vec::new();
-    let known = info.data.as_ref().and_then(|data| list_scalars(data, 0, &mut places));
+    let known = info.data.as_ref().and_then(|data| list_places(data, 0, false, &mut places));
     known
         .filter(|&end| end <= size)
         .ok_or_else(|| mismatch("its type is not known, so write TYPE:NUMBERS"))?;
     let numbers: Vec<_> = text.split(',').collect();
+    let all = places.len();
+    if numbers.len() != all {
+        places.retain(|place| !place.may_be_padding);
+    }
     let is_splat = numbers.len() == 1 && matches!(info.data, Some(DataType::Vector(..)));
     if numbers.len() != places.len() && !is_splat {
-        return Err(mismatch(format!("expected {} numbers, not {}", places.len(), numbers.len())));
+        let or = if places.len() < all {
+            format!(" ({all} with its arrays of bytes)")
+        } else {
+            String::new()
+        };
+        return Err(mismatch(format!(
+            "expected {} numbers{or}, not {}",
+            places.len(),
+            numbers.len()
+        )));
     }
     let mut bytes = vec![0; size];
-    for ((offset, element), number) in places.into_iter().zip(numbers.into_iter().cycle()) {
+    for (Place { offset, element, .. }, number) in
+        places.into_iter().zip(numbers.into_iter().cycle())
+    {
         bytes[offset..][..element.size].copy_from_slice(&element.parse(number)?);
     }
     Ok(bytes)
 }
 
-/// Lists the offset and type of each number in a value at `start`, and gives where the value ends.
-fn list_scalars(
+/// Where one number of a value goes.
+struct Place {
+    offset: usize,
+    element: Element,
+    /// clang writes a struct's padding as an array of bytes, like any other.
+    may_be_padding: bool,
+}
+
+/// Lists the numbers of a value at `start`, and gives where the value ends.
+fn list_places(
     data: &DataType,
     start: usize,
-    places: &mut Vec<(usize, Element)>,
+    in_array: bool,
+    places: &mut Vec<Place>,
 ) -> Option<usize> {
-    let mut repeat = |element, count: u64| {
-        (0..count)
-            .try_fold(start, |at, _| list_scalars(element, at, places).filter(|&end| end > at))
+    let mut repeat = |element, count: u64, in_array| {
+        (0..count).try_fold(start, |at, _| {
+            list_places(element, at, in_array, places).filter(|&end| end > at)
+        })
     };
     match data {
         DataType::Vector(element, lanes) => {
-            let lane_size = (repeat(element, (*lanes).into())? - start) / *lanes as usize;
+            let lane_size = (repeat(element, (*lanes).into(), false)? - start) / *lanes as usize;
             Some(start + lane_size * lanes.next_power_of_two() as usize)
         }
-        DataType::Array(element, count) => repeat(element, *count),
+        DataType::Array(element, count) => repeat(element, *count, true),
         DataType::Struct { size, members, .. } => {
             for (offset, member) in members {
-                list_scalars(member, start + *offset as usize, places)?;
+                list_places(member, start + *offset as usize, false, places)?;
             }
             Some(start + *size as usize)
         }
         scalar => {
             let element = Element::of(scalar)?;
-            places.push((start, element));
+            places.push(Place {
+                offset: start,
+                element,
+                may_be_padding: in_array && element.size == 1,
+            });
             Some(start + element.size)
         }
     }

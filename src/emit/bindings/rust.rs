@@ -107,23 +107,18 @@ const _: () = assert!(::core::mem::size_of::<{name}>() == {size}{offsets});
     )
 }
 
+/// A buffer is a slice, of any plain type if the module does not say.
 fn parameter(Field { name, ty, .. }: &Field) -> String {
-    match ty {
-        HostType::Pointer { to: Some(to), constant: true } => format!(", {name}: &[{}]", spell(to)),
-        HostType::Pointer { to: Some(to), constant: false } => {
-            format!(", {name}: &mut [{}]", spell(to))
-        }
-        _ => format!(", {name}: {}", spell(ty)),
-    }
+    let HostType::Pointer { to, constant } = ty else { return format!(", {name}: {}", spell(ty)) };
+    let element = to.as_deref().map_or_else(|| "impl Copy".to_owned(), spell);
+    format!(", {name}: &{}[{element}]", if *constant { "" } else { "mut " })
 }
 
 fn initialiser(Field { name, ty, is_padding, .. }: &Field) -> String {
     match ty {
         HostType::Array(_, count) if *is_padding => format!(" {name}: [0; {count}],"),
-        HostType::Pointer { to: Some(_), constant: true } => format!(" {name}: {name}.as_ptr(),"),
-        HostType::Pointer { to: Some(_), constant: false } => {
-            format!(" {name}: {name}.as_mut_ptr(),")
-        }
+        HostType::Pointer { constant: true, .. } => format!(" {name}: {name}.as_ptr().cast(),"),
+        HostType::Pointer { .. } => format!(" {name}: {name}.as_mut_ptr().cast(),"),
         _ => format!(" {name},"),
     }
 }

@@ -1,0 +1,41 @@
+# spirlift_add_library(<name> SOURCES <file>... [OPTIONS <option>...])
+#
+# Compiles SPIR-V or OpenCL C into the static library <name>. A target that links to it can
+# include "<name>.h". OPTIONS go to `spirlift build`: --prefix, --target, --cpu, -D and the rest.
+# Set SPIRLIFT_EXECUTABLE if the command is not on PATH. It needs CMake 3.20.
+
+include_guard(GLOBAL)
+find_program(SPIRLIFT_EXECUTABLE spirlift HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" REQUIRED)
+
+function(spirlift_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;OPTIONS")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
+    message(FATAL_ERROR "usage: spirlift_add_library(<name> SOURCES <file>... [OPTIONS <option>...])")
+  endif()
+
+  set(sources "")
+  foreach(source IN LISTS arg_SOURCES)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    list(APPEND sources "${source}")
+  endforeach()
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  list(FILTER languages INCLUDE REGEX "^(C|CXX)$")
+  list(GET languages 0 language)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.spirlift")
+  set(object "${folder}/${name}${CMAKE_${language}_OUTPUT_EXTENSION}")
+  file(MAKE_DIRECTORY "${folder}")
+
+  add_custom_command(
+    OUTPUT "${object}" "${folder}/${name}.h"
+    COMMAND "${SPIRLIFT_EXECUTABLE}" build ${sources} ${arg_OPTIONS}
+            -o "${object}" --header "${folder}/${name}.h" --depfile "${folder}/${name}.d"
+    DEPENDS ${sources} "${SPIRLIFT_EXECUTABLE}"
+    DEPFILE "${folder}/${name}.d"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Compiling the kernels of ${name}"
+    VERBATIM)
+
+  add_library(${name} STATIC "${object}" "${folder}/${name}.h")
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE ${language})
+  target_include_directories(${name} INTERFACE "${folder}")
+endfunction()

@@ -1,0 +1,278 @@
+//! The runtime: ranges, arguments, threads, and what a launch leaves alone.
+
+#![expect(unsafe_code, reason = "calls native code")]
+
+mod common;
+
+use common::{Everywhere, Mode, buffer, fixture, local, value, zeros};
+use spirlift::{Arg, ErrorKind, Kernel, NdRange, Options, Program};
+
+const FIXTURE: &str = "runtime/launches.O0";
+
+fn kernel(name: &str, threads: usize) -> Kernel {
+    Program::link(&[&fixture(FIXTURE)], &Options::new().threads(threads))
+        .unwrap()
+        .kernel(name)
+        .unwrap()
+}
+
+/// The ids of a range's work-items, x fastest, without the offset.
+fn ids([x, y, z]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
+    (0..x * y * z).map(move |at| [at % x, at / x % y, at / (x * y)])
+}
+
+/// Reverses each group of some numbers, and says whether they came out right.
+fn reverses(kernel: &Kernel, groups: usize, group: usize) -> bool {
+    let mut data: Vec<i32> = (0..(groups * group) as i32).collect();
+    let expected: Vec<i32> =
+        data.chunks(group).flat_map(|group| group.iter().rev().copied()).collect();
+    let range = NdRange::new(&[data.len()]).with_local(&[group]);
+    // SAFETY: there is an element for each work-item, and a tile element for each one of a group.
+    let outcome =
+        unsafe { kernel.launch(&range, &mut [Arg::buffer(&mut data), Arg::local(4 * group)]) };
+    outcome.is_ok() && data == expected
+}
+
+#[test]
+fn every_work_item_runs_once_in_its_place() {
+    let program = Everywhere::new(FIXTURE);
+    let ranges =
+        [([40, 1, 1], [8, 1, 1], 1), ([37, 5, 1], [19, 2, 1], 2), ([9, 4, 5], [4, 3, 2], 3)];
+    for (global, group, dimensions) in ranges {
+        let offset = [7, 20, 300].map(|offset| offset as usize);
+        let range = NdRange::new(&global[..dimensions])
+            .with_local(&group[..dimensions])
+            .with_offset(&offset[..dimensions]);
+        let global_id =
+            |id: [usize; 3], d: usize| id[d] + if d < dimensions { offset[d] } else { 0 };
+        let place = |id: [usize; 3]| {
+            [0, 1, 2].map(|d| {
+                (global_id(id, d) + id[d] % group[d] * 1000 + id[d] / group[d] * 1_000_000) as u32
+            })
+        };
+        let places: Vec<_> = ids(global).flat_map(place).collect();
+        assert_eq!(
+            program.run("places", &range, &[zeros::<u32>(places.len())]).buffer::<u32>(0),
+            places
+        );
+
+        let visit =
+            |id| (global_id(id, 0) + 1000 * global_id(id, 1) + 1_000_000 * global_id(id, 2)) as u32;
+        let visits: Vec<_> = ids(global).map(visit).collect();
+        for range in [range, NdRange::new(&global[..dimensions]).with_offset(&offset[..dimensions])]
+        {
+            assert_eq!(
+                program.run("visits", &range, &[zeros::<u32>(visits.len())]).buffer::<u32>(0),
+                visits
+            );
+        }
+    }
+}
+
+#[test]
+fn ids_past_two_to_the_32_are_right() {
+    let range = NdRange::new(&[40]).with_offset(&[(1 << 32) - 20]);
+    let visits =
+        Everywhere::new(FIXTURE).run("visits", &range, &[zeros::<u32>(40)]).buffer::<u32>(0);
+    assert_eq!(visits, (-20..20).map(|id: i32| id as u32).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_chosen_local_size_divides_the_range_or_is_the_required_one() {
+    let program = Everywhere::new(FIXTURE);
+    for items in [1, 13, 96, 1000, 1031] {
+        let sizes = program
+            .run("local_sizes", &NdRange::new(&[items]), &[zeros::<u32>(items)])
+            .buffer::<u32>(0);
+        assert!(items % sizes[0] as usize == 0 && sizes.iter().all(|&size| size == sizes[0]));
+    }
+    let sizes = program.run("in_sixes", &NdRange::new(&[8]), &[zeros::<u32>(8)]).buffer::<u32>(0);
+    assert_eq!(sizes, [6, 6, 6, 6, 6, 6, 2, 2]);
+}
+
+#[test]
+fn more_local_sizes_than_there_are_variants_all_work() {
+    let kernel = kernel("reverse", 2);
+    assert!((1..=12).chain([4096]).all(|group| reverses(&kernel, 3, group)));
+}
+
+#[test]
+fn several_threads_launch_at_once() {
+    let kernel = kernel("reverse", 3);
+    std::thread::scope(|scope| {
+        for group in [16, 16, 33, 64] {
+            let kernel = &kernel;
+            scope.spawn(move || {
+                assert!((1..40).all(|round| reverses(kernel, round * round, group)))
+            });
+        }
+    });
+}
+
+#[test]
+fn kernels_share_the_variables_of_their_program_only() {
+    for mode in [Mode::Interpreted, Mode::Default] {
+        let [program, other] = [(); 2].map(|()| mode.program(&fixture(FIXTURE)));
+        let one = NdRange::new(&[1]);
+        for amount in [20, 3] {
+            mode.run(&program, "deposit", &one, &[value(amount)]).unwrap();
+        }
+        let balance = |program| {
+            mode.run(program, "balance", &one, &[zeros::<i32>(1)]).unwrap().buffer::<i32>(0)
+        };
+        assert_eq!([balance(&program), balance(&other)], [[123], [100]]);
+    }
+}
+
+#[test]
+fn a_small_stack_is_enough_to_compile_and_run_a_large_private_array() {
+    let run = || {
+        let program = Mode::Default.program(&fixture(FIXTURE));
+        Mode::Default.run(
+            &program,
+            "large_private",
+            &NdRange::new(&[40]),
+            &[zeros::<u32>(40), value(1000)],
+        )
+    };
+    let outcome =
+        std::thread::Builder::new().stack_size(64 << 10).spawn(run).unwrap().join().unwrap();
+    assert_eq!(outcome.unwrap().buffer::<u32>(0), (0..40).map(|id| 1001 * id).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_launch_that_does_not_fit_is_refused_with_its_cause() {
+    let program = Program::new(&fixture(FIXTURE)).unwrap();
+    let (data, four) = (|| zeros::<i32>(4), || NdRange::new(&[4]));
+    let refusals = [
+        ("scale", four(), vec![data()], "takes 2 arguments, not 1"),
+        ("scale", four(), vec![data(), value(1.0f64)], "argument 1 (factor) takes 4 bytes, not 8"),
+        ("scale", four(), vec![value(0u64), value(1.0f32)], "takes a buffer, not a value"),
+        ("reverse", four(), vec![data(), data()], "takes a size of local memory, not a buffer"),
+        ("reverse", four(), vec![data(), local(0)], "at least one byte"),
+        ("visits", NdRange::new(&[]), vec![data()], "1 to 3 dimensions"),
+        ("visits", four().with_local(&[2, 1]), vec![data()], "the local size has 2 dimensions"),
+        ("visits", four().with_local(&[0]), vec![data()], "is empty"),
+        ("visits", four().with_local(&[4097]), vec![data()], "more than 4096"),
+        ("visits", four().with_offset(&[usize::MAX]), vec![data()], "too many work-items"),
+        (
+            "in_sixes",
+            four().with_local(&[4]),
+            vec![data()],
+            "not the 6,1,1 that the kernel requires",
+        ),
+        ("scales", four(), vec![], "no kernel is named \"scales\"; the program has places, visits"),
+    ];
+    for (name, range, inputs, cause) in refusals {
+        for mode in [Mode::Interpreted, Mode::Default] {
+            let error = mode.run(&program, name, &range, &inputs).unwrap_err();
+            assert!(
+                error.kind() == ErrorKind::Launch && error.to_string().contains(cause),
+                "{error}"
+            );
+        }
+    }
+    let error = program
+        .kernel("scale")
+        .unwrap()
+        .check(&four(), &[Arg::buffer(&mut [0f32; 4]), Arg::value(2)]);
+    assert!(error.unwrap_err().to_string().contains("takes a float, not an integer"));
+    let error =
+        Mode::Default.run(&program, "reverse", &four(), &[data(), local(1 << 60)]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn an_empty_range_runs_nothing() {
+    let outcome = Everywhere::new(FIXTURE).run(
+        "scale",
+        &NdRange::new(&[4, 0]),
+        &[buffer(&[1f32]), value(2f32)],
+    );
+    assert_eq!(outcome.buffer::<f32>(0), [1.0]);
+}
+
+#[test]
+fn the_interpreter_reports_what_would_make_a_native_launch_unsound() {
+    let (kernel, range) = (kernel("scale", 1), NdRange::new(&[2]));
+    let refusal =
+        |data| kernel.interpret(&range, &mut [data, Arg::value(2f32)]).unwrap_err().kind();
+    let (mut short, mut raw) = ([1f32], [1f32; 2]);
+    assert_eq!(refusal(Arg::buffer(&mut short)), ErrorKind::Fault);
+    assert_eq!(refusal(Arg::input(&[1f32; 2])), ErrorKind::Fault);
+    assert_eq!(refusal(Arg::pointer(raw.as_mut_ptr().cast(), Some(8))), ErrorKind::Launch);
+}
+
+#[test]
+fn a_slice_needs_only_the_alignment_of_its_elements() {
+    let kernel = Program::new(&fixture("bench/tone_map.O2")).unwrap().kernel("tone_map").unwrap();
+    let (pixels, mut mapped) = ([255u8; 257], [0u8; 257]);
+    let args = &mut [Arg::input(&pixels[1..]), Arg::buffer(&mut mapped[1..]), Arg::value(1f32)];
+    // SAFETY: both slices have four bytes for each work-item.
+    unsafe { kernel.launch(&NdRange::new(&[64]), args).unwrap() };
+    assert_eq!(mapped[1..], pixels[1..]);
+}
+
+#[test]
+fn a_kernel_that_cannot_be_compiled_does_not_stop_the_others() {
+    let [caller, library] = ["runtime/caller.O2", "runtime/library.O2"].map(fixture);
+    let (one, data) = (NdRange::new(&[1]), [buffer(&[4])]);
+    for mode in [Mode::Interpreted, Mode::Default] {
+        let alone = Program::new(&caller).unwrap();
+        assert!(alone.check().unwrap_err().to_string().contains("triple"));
+        assert!(
+            mode.run(&alone, "triples", &one, &data).unwrap_err().to_string().contains("triple")
+        );
+        assert_eq!(mode.run(&alone, "alone", &one, &data).unwrap().buffer::<i32>(0), [5]);
+        let linked = Program::link(&[&caller, &library], &Options::new()).unwrap();
+        assert_eq!(mode.run(&linked, "triples", &one, &data).unwrap().buffer::<i32>(0), [12]);
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_callers_floating_point_mode_neither_matters_nor_changes() {
+    const FLUSH_AND_TRUNCATE: u32 = 0xffc0;
+    let exchange = |new: u32| {
+        let mut old = 0u32;
+        // SAFETY: this thread does no arithmetic of its own until the old mode is back.
+        unsafe {
+            std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const new)
+        };
+        old
+    };
+    let kernel = kernel("scale", 2);
+    let mut denormals = vec![3u32; 100_000];
+    let standard = exchange(FLUSH_AND_TRUNCATE);
+    // SAFETY: there is an element for each work-item.
+    let outcome = unsafe {
+        kernel.launch(
+            &NdRange::new(&[denormals.len()]),
+            &mut [Arg::buffer(&mut denormals), Arg::value(0.5f32)],
+        )
+    };
+    assert_eq!(exchange(standard) & 0xffc0, FLUSH_AND_TRUNCATE);
+    outcome.unwrap();
+    assert!(denormals.iter().all(|&bits| bits == 2));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_child_process_starts_its_own_threads_and_only_when_they_help() {
+    let kernel = kernel("reverse", 3);
+    assert!(reverses(&kernel, 10_000, 64));
+    let threads = || std::fs::read_dir("/proc/self/task").map_or(0, Iterator::count);
+    // SAFETY: the child runs only compiled code and the allocator, and leaves by `_exit`.
+    let status = unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            let alone = reverses(&kernel, 1, 64) && threads() == 1;
+            let helped = reverses(&kernel, 100_000, 64) && threads() == 3;
+            libc::_exit(i32::from(!alone) + 2 * i32::from(!helped));
+        }
+        let mut status = -1;
+        libc::waitpid(child, &mut status, 0);
+        status
+    };
+    assert_eq!(status, 0);
+}

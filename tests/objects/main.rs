@@ -1,0 +1,129 @@
+//! Objects and their headers, in programs that `cc` and `rustc` build.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+use common::command::Folder;
+use common::{Mode, fixture, value};
+use spirlift::{NdRange, Object, ObjectOptions, Options, Program, Target};
+
+const STRICT: &str = "-Wall -Wextra -Werror -pedantic";
+
+/// Builds the objects that `program.c` uses, for this CPU.
+fn objects() -> Folder {
+    let folder = Folder::with(&[
+        "bench/tree_reduce.O0",
+        "runtime/arguments.clang15-O0",
+        "runtime/launches.O0",
+        "runtime/library.O2",
+        "runtime/odd-names",
+        "runtime/talks.clang15-O0",
+    ]);
+    let builds = [
+        ("tree_reduce", "tree_reduce.spv"),
+        ("again", "tree_reduce.spv --prefix again_ --width 1"),
+        ("arguments", "arguments.spv"),
+        ("launches", "launches.spv"),
+        ("library", "library.spv --export triple --export mean"),
+        ("odd", "odd-names.spv"),
+        ("talks", "talks.spv"),
+    ];
+    for (name, rest) in builds {
+        folder.run(&format!("spirlift build {rest} --cpu native -o {name}.o --header {name}.h"));
+    }
+    folder.write("program.c", include_str!("program.c"));
+    folder
+}
+
+const OBJECTS: &str = "tree_reduce.o again.o arguments.o launches.o library.o odd.o talks.o";
+
+/// What `program.c` prints if all is well: what the interpreter prints for its last kernel.
+fn expected_output() -> String {
+    let program = Program::new(&fixture("runtime/talks.clang15-O0")).unwrap();
+    let outcome =
+        Mode::Interpreted.run(&program, "talks", &NdRange::new(&[1]), &[value(3), value(1.25f32)]);
+    let printed = outcome.unwrap().printed;
+    assert!(
+        printed.starts_with("-3     3|1e  |010 +007 -53 d 100%\n1.250000 1.23e+03"),
+        "{printed}"
+    );
+    printed
+}
+
+#[test]
+fn objects_link_into_a_c_program_and_a_shared_library() {
+    let folder = objects();
+    folder.run(&format!("cc -std=c11 -O2 {STRICT} program.c {OBJECTS} -o program"));
+    assert_eq!(folder.run("./program"), expected_output());
+
+    if cfg!(target_os = "linux") {
+        folder.run(&format!("cc -shared -nodefaultlibs -Wl,-z,defs,-z,text,--fatal-warnings {OBJECTS} -lc -o libkernels.so"));
+        folder.run(&format!("cc {STRICT} program.c -L. -lkernels -Wl,-rpath,$ORIGIN -o shared"));
+        assert_eq!(folder.run("./shared"), expected_output());
+    }
+}
+
+#[test]
+#[ignore = "needs c++ and clang-22"]
+fn headers_compile_as_c_plus_plus_and_with_clang() {
+    let folder = objects();
+    for compiler in [
+        "c++ -std=c++11 -x c++",
+        "c++ -std=c++20 -O2 -x c++",
+        "clang-22 -std=c11",
+        "clang-22 -std=c++17 -x c++",
+    ] {
+        folder.run(&format!("{compiler} {STRICT} program.c -x none {OBJECTS} -o program"));
+        assert_eq!(folder.run("./program"), expected_output());
+    }
+}
+
+#[test]
+fn rust_bindings_compile_without_warnings_and_run() {
+    let folder = Folder::with(&[]);
+    for (name, fixture_name) in [
+        ("arguments", "runtime/arguments.clang15-O0"),
+        ("launches", "runtime/launches.O0"),
+        ("odd", "runtime/odd-names"),
+    ] {
+        let program = Program::new(&fixture(fixture_name)).unwrap();
+        let object = Object::new(&program, &ObjectOptions::new().target(Target::host())).unwrap();
+        folder.write(&format!("{name}.o"), object.bytes());
+        folder.write(&format!("{name}.rs"), object.rust_bindings());
+    }
+    folder.write("program.rs", include_str!("program.rs"));
+    for edition in ["2021", "2024"] {
+        folder.run(&format!("rustc --edition {edition} -D warnings program.rs -Clink-arg=arguments.o -Clink-arg=launches.o -Clink-arg=odd.o"));
+    }
+    assert_eq!(folder.run("./program"), "done\n");
+}
+
+#[test]
+fn the_same_input_gives_the_same_bytes_with_any_number_of_threads() {
+    let folder =
+        Folder::with(&["runtime/launches.O0", "bench/black_scholes.O0", "bench/gemm_tiled.O2"]);
+    let inputs = ["launches.spv", "black_scholes.spv", "gemm_tiled.spv"];
+    folder.run(&format!("spirlift build {} -o all.o --header all.h --threads 4", inputs.join(" ")));
+
+    let modules = inputs.map(|input| folder.read(input));
+    let program =
+        Program::link(&modules.each_ref().map(Vec::as_slice), &Options::new().threads(1)).unwrap();
+    let object = Object::new(&program, &ObjectOptions::new()).unwrap();
+    assert!(object.bytes() == folder.read("all.o"));
+    assert!(object.c_header().as_bytes() == folder.read("all.h"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn only_selected_kernels_and_exports_are_global_symbols() {
+    let folder = Folder::with(&["runtime/caller.O2", "runtime/library.O2"]);
+    let symbols = |options: &str| {
+        folder.run(&format!("spirlift build caller.spv library.spv -o k.o {options}"));
+        folder.run("nm --extern-only --format=just-symbols k.o")
+    };
+    assert_eq!(symbols(""), "alone_entry\ntriples_entry\n");
+    assert_eq!(
+        symbols("--kernel triples --export triple --prefix my_"),
+        "my_triple\nmy_triples_entry\n"
+    );
+}

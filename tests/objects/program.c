@@ -1,0 +1,79 @@
+/* Uses the headers of several objects at once. It is both C and C++. */
+#include <assert.h>
+#include <errno.h>
+#include <stdio.h>
+
+#include "again.h"
+#include "arguments.h"
+#include "launches.h"
+#include "launches.h"
+#include "library.h"
+#include "odd.h"
+#include "talks.h"
+#include "tree_reduce.h"
+
+static const spirlift_range one = {1, {1, 0, 0}, {0, 0, 0}, {0, 0, 0}};
+
+static void a_launch_can_be_split(void) {
+    const spirlift_range range = spirlift_range_1d(96, 32);
+    float in[96], whole[3], parts[3] = {0, 0, 0};
+    tree_reduce_args args = {in, parts, 32 * sizeof(float)};
+    char *scratch = (char *)malloc(tree_reduce_scratch_size(&args, range) + 1);
+    for (int i = 0; i < 96; i++) in[i] = (float)i;
+
+    assert(again_tree_reduce_launch(range, in, whole, 32 * sizeof(float)) == SPIRLIFT_OK);
+    assert(whole[0] == 496 && whole[1] == 1520 && whole[2] == 2544);
+    assert(tree_reduce_num_groups(range) == 3);
+    assert(tree_reduce_run_groups(&args, range, 1, 3, scratch + 1, NULL) == SPIRLIFT_OK);
+    assert(parts[0] == 0 && parts[1] == 1520 && parts[2] == 2544);
+    assert(tree_reduce_run_groups(&args, range, 1, 4, scratch, NULL) == SPIRLIFT_BAD_RANGE);
+    assert(tree_reduce_launch(range, in, whole, UINT64_MAX) == SPIRLIFT_NO_MEMORY);
+    free(scratch);
+}
+
+static void ranges_are_checked_and_completed(void) {
+    int32_t out[3 * 60] = {0};
+    spirlift_range range = spirlift_range_3d(5, 4, 3, 2, 3, 2);
+    range.global_offset[1] = 20;
+    assert(places_launch(range, out) == SPIRLIFT_OK);
+    assert(out[177] == 2000004 && out[178] == 1000023 && out[179] == 1000002);
+
+    assert(local_sizes_launch(spirlift_range_1d(100, 0), out) == SPIRLIFT_OK && out[99] == 50);
+    assert(in_sixes_launch(spirlift_range_1d(12, 0), out) == SPIRLIFT_OK && out[11] == 6);
+    assert(in_sixes_check(spirlift_range_1d(12, 4)) == SPIRLIFT_BAD_RANGE);
+    assert(in_sixes_check(spirlift_range_1d(13, 6)) == SPIRLIFT_BAD_RANGE);
+    assert(visits_check(spirlift_range_2d(128, 128, 128, 64)) == SPIRLIFT_BAD_RANGE);
+    assert(visits_launch(spirlift_range_1d(0, 0), NULL) == SPIRLIFT_OK);
+}
+
+static void arguments_keep_their_layout(void) {
+    const float v[4] = {1, 2, 3, 0};
+    const shapes_tight t = {4, 5};
+    const shapes_nested n = {{{0, 0}, {0, 6}}, 70};
+    shapes_brush b[2];
+    int64_t out[7];
+    int32_t sum;
+    memset(b, 0, sizeof b);
+    b[0].m0 = 1, b[0].m1[3] = 2, b[0].m2[2] = 3, b[1].m2[1] = 9;
+    assert(shapes_launch(one, out, -7, v, b[0], t, n, UINT32_MAX, b) == SPIRLIFT_OK);
+    assert(out[0] == -7 && out[1] == 321 && out[2] == 321 && out[3] == 54);
+    assert(out[4] == 76 && out[5] == UINT32_MAX && out[6] == 9);
+
+    assert(new_launch(one, &sum, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12) == SPIRLIFT_OK && sum == 78);
+    assert(nothing_launch(one) == SPIRLIFT_OK);
+}
+
+static void kernels_share_variables(void) {
+    int32_t total;
+    assert(deposit_launch(one, 23) == SPIRLIFT_OK);
+    assert(balance_launch(one, &total) == SPIRLIFT_OK && total == 123);
+}
+
+int main(void) {
+    a_launch_can_be_split();
+    ranges_are_checked_and_completed();
+    arguments_keep_their_layout();
+    kernels_share_variables();
+    assert(triple(-4) == -12 && mean(1, 2) == 1.5f);
+    return talks_launch(one, 3, 1.25f);
+}

@@ -1,0 +1,36 @@
+//! Uses the bindings of several objects at once.
+
+mod arguments {
+    include!("arguments.rs");
+}
+mod launches {
+    include!("launches.rs");
+}
+mod odd {
+    include!("odd.rs");
+}
+
+use arguments::{shapes_brush, shapes_nested, shapes_tight};
+use launches::{Error, Range};
+
+fn main() {
+    let mut data: Vec<i32> = (0..6400).collect();
+    let range = Range::new(&[6400]).with_local(&[64]).with_threads(3);
+    unsafe { launches::reverse(range, &mut data, 256) }.unwrap();
+    assert!(data.iter().enumerate().all(|(at, &found)| found == at as i32 ^ 63));
+    assert_eq!(unsafe { launches::in_sixes(range, &mut data) }, Err(Error::BadRange));
+    assert_eq!(unsafe { launches::reverse(range, &mut data, usize::MAX) }, Err(Error::NoMemory));
+    unsafe { launches::local_sizes(Range::new(&[100]), &mut data) }.unwrap();
+    assert_eq!(data[99], 50);
+
+    let mut brush: shapes_brush = unsafe { std::mem::zeroed() };
+    (brush.m0, brush.m1[3], brush.m2) = (1, 2.0, [0, 9, 3]);
+    let tight = shapes_tight { m0: 4, m1: 5 };
+    let nested = shapes_nested { m0: [tight; 2], m1: 70 };
+    let (one, mut out) = (arguments::Range::new(&[1]), [0; 7]);
+    let vector = [1.0, 2.0, 3.0, 0.0];
+    unsafe { arguments::shapes(one, &mut out, -7, vector, brush, tight, nested, 8, &[brush; 2]) }
+        .unwrap();
+    assert_eq!(out, [-7, 321, 321, 54, 75, 8, 9]);
+    println!("done");
+}
