@@ -12,6 +12,7 @@ use crate::passes::{Context, Pass, back, front, group, library, scalar, shape};
 
 const STANDARD: &[&[Pass]] = &[
     front::PASSES,
+    group::PREPARE,
     scalar::OPTIMISE,
     library::PASSES,
     group::PREPARE,

@@ -14,7 +14,7 @@ mod spread_slots;
 mod tests;
 
 use super::Pass;
-use super::scalar::{promote, remove_dead_code, simplify_cfg};
+use super::scalar::{hoist, number_values, promote, remove_dead_code, simplify, simplify_cfg};
 
 pub(crate) const PREPARE: &[Pass] = &[expand_queries::PASS];
 
@@ -26,7 +26,12 @@ pub(crate) const PASSES: &[Pass] = &[
     lower_local_atomics::PASS,
     promote::PASS,
     move_large_slots::PASS,
+    simplify::PASS,
+    simplify_cfg::PASS,
+    hoist::PASS,
     wrap_entry::PASS,
+    number_values::PASS,
+    simplify::PASS,
     simplify_cfg::PASS,
     remove_dead_code::PASS,
 ];
