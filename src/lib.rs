@@ -50,7 +50,7 @@ pub use ir::{
 pub use ir::{ArgInfo, ArgKind, DataType, KernelInfo, Qualifier, Space};
 pub use object::{Build, Object, ObjectOptions};
 pub use pipeline::Pipeline;
-pub use runtime::{Arg, ImageLayout, Kernel, NdRange, Options, Program, default_threads};
+pub use runtime::{Arg, ImageLayout, Kernel, NdRange, Options, Pipe, Program, default_threads};
 pub use services::{CapturedOutput, Services, StandardOutput};
 pub use source::{CompiledSource, Source, SourceOptions, language_extensions, language_features};
 pub use spirv::{ModuleInfo, SourceText, SpecConstant, SpecValue};

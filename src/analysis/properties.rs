@@ -41,6 +41,8 @@ bitflags::bitflags! {
         const NO_PHIS = 1 << 14;
         /// No `image_read` or `image_write` is left.
         const NO_IMAGES = 1 << 24;
+        /// No `pipe` operation is left.
+        const NO_PIPES = 1 << 25;
     }
 }
 
@@ -108,6 +110,7 @@ fn holds(
         Properties::SELF_CONTAINED_KERNELS => form.is_some() || !needs_kernel(function),
         Properties::NO_BUILTINS => no_op(|op| matches!(op, Op::Builtin(_) | Op::Convert(..))),
         Properties::NO_IMAGES => no_op(Op::is_image_access),
+        Properties::NO_PIPES => no_op(|op| matches!(op, Op::Pipe(_))),
         Properties::NO_COLLECTIVES => no_op(is_collective),
         Properties::NO_HALF => no_type(|ty| ty.scalar() == Scalar::F16),
         Properties::NO_SWITCHES => !function

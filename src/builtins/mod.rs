@@ -1,9 +1,11 @@
 //! The OpenCL library, written with a typed builder so that it inlines and vectorises like a
 //! kernel's own code, and needs no libm.
 
+mod address;
 mod general;
 pub(crate) mod image;
 mod maths;
+pub(crate) mod pipe;
 #[cfg(test)]
 pub(crate) mod straight_line;
 pub(crate) mod typed;

@@ -50,7 +50,7 @@ impl Machine<'_> {
             Op::Services => r[to] = self.service_table,
             Op::CallService(_) if r[a] == 0 => r[to] = u64::MAX,
             Op::CallService(service) => {
-                r[to] = services::serve(service, self.services, self.memory, r[b]) as u64;
+                r[to] = services::serve(service, self.host, self.memory, r[b]) as u64;
             }
             op => unreachable!("{op} is decoded as another action"),
         }

@@ -10,7 +10,7 @@ use super::program::Program;
 use crate::error::{Error, Result};
 use crate::ir::eval::{self, Lanes};
 use crate::ir::{FuncId, Function, KernelInfo, Space, Value};
-use crate::services::Services;
+use crate::services::Host;
 
 /// The deepest that calls nest. Only IR text with recursion gets there.
 const MAX_CALL_DEPTH: usize = 1 << 14;
@@ -20,7 +20,7 @@ pub(super) struct Machine<'a> {
     pub(super) program: &'a Program,
     pub(super) memory: &'a mut Memory,
     pub(super) kernel: &'a KernelInfo,
-    pub(super) services: &'a dyn Services,
+    pub(super) host: Host<'a>,
     pub(super) observer: &'a mut dyn Observer,
     pub(super) group: Group,
     /// The address of the table of services.

@@ -9,7 +9,8 @@ use crate::abi::{self, RawRange};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::eval::{self, Lanes};
 use crate::ir::{ArgKind, FuncId, Kernel, KernelForm, KernelInfo, RawImage, Space, Type};
-use crate::services::{Services, StandardOutput};
+use crate::services::enqueue::DeviceQueue;
+use crate::services::{Host, Services, StandardOutput};
 
 /// What the host passes for one parameter.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,11 +112,12 @@ impl Interpreter {
         if groups == 0 {
             return Ok((Lanes::new(), 0));
         }
+        let queue = DeviceQueue::default();
         let mut machine = Machine {
             program: &self.program,
             memory: &mut self.memory,
             kernel: &kernel.info,
-            services: launch.services,
+            host: Host { services: launch.services, queue: &queue },
             observer,
             group: Group::new(launch.range, 0),
             service_table: 0,
@@ -125,7 +127,7 @@ impl Interpreter {
         };
         let addresses = machine.adopt_buffers(launch.arguments, buffers);
         let outcome = machine.run_kernel(kernel, launch.arguments, &addresses, groups);
-        let outcome = outcome.map(|result| (result, machine.steps));
+        let outcome = outcome.and_then(|result| machine.run_children().map(|()| (result, machine.steps)));
         for (buffer, &address) in buffers.iter_mut().zip(&addresses) {
             buffer.copy_from_slice(&self.memory.allocation(address).bytes);
         }
@@ -138,7 +140,7 @@ fn unfit(message: String) -> Error {
     Error::new(ErrorKind::Launch, message)
 }
 
-fn count_groups(range: &RawRange) -> Result<u64> {
+pub(super) fn count_groups(range: &RawRange) -> Result<u64> {
     let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul);
     if !product(range.local_size).is_some_and(|size| (1..=abi::MAX_GROUP_SIZE).contains(&size)) {
         return Err(unfit(format!("a group has from 1 to {} work-items", abi::MAX_GROUP_SIZE)));
@@ -163,7 +165,7 @@ impl<'a> Machine<'a> {
         address
     }
 
-    fn run_kernel(
+    pub(super) fn run_kernel(
         &mut self,
         kernel: &Kernel,
         arguments: &[Argument],
@@ -291,10 +293,13 @@ fn field(argument: &Argument, kind: ArgKind, buffers: &[u64]) -> Option<Vec<u8>>
             let fits = bytes.len() == size || (size % 4 == 0 && bytes.len() == size / 4 * 3);
             return fits.then(|| [&bytes[..], &vec![0; size - bytes.len()]].concat());
         }
-        (Argument::Buffer { index, offset }, ArgKind::Buffer(_) | ArgKind::Local) => {
-            buffers.get(*index)?.wrapping_add(*offset)
-        }
-        (Argument::Bytes(bytes), ArgKind::Sampler) if bytes.len() == 4 => {
+        (
+            Argument::Buffer { index, offset },
+            ArgKind::Buffer(_) | ArgKind::Local | ArgKind::Pipe(_),
+        ) => buffers.get(*index)?.wrapping_add(*offset),
+        (Argument::Bytes(bytes), ArgKind::Sampler | ArgKind::Queue)
+            if bytes.len() == kind.layout().0 as usize =>
+        {
             return Some(bytes.clone());
         }
         (Argument::Null, ArgKind::Buffer(_)) => 0,

@@ -1,4 +1,4 @@
-//! Gives `builtin`, `convert` and image accesses the bodies that native code runs.
+//! Gives `builtin`, `convert`, image accesses and pipe operations the bodies that native code runs.
 
 use rustc_hash::FxHashMap;
 
@@ -17,7 +17,9 @@ pub(super) fn with_bodies(original: &Module) -> Result<Module> {
     for (id, function) in original.functions() {
         for value in function.insts() {
             let inst = &function[value];
-            if !matches!(inst.op, Op::Builtin(_) | Op::Convert(..)) && !inst.op.is_image_access() {
+            if !matches!(inst.op, Op::Builtin(_) | Op::Convert(..) | Op::Pipe(_))
+                && !inst.op.is_image_access()
+            {
                 continue;
             }
             let operands = inst.args.iter().map(|&arg| function.ty(arg)).collect();
@@ -42,6 +44,7 @@ fn add_body(module: &mut Module, &(op, ref operands, ty, flags): &Signature) -> 
         Op::Convert(from, to, rounding) => {
             builtins::convert(&mut b, from, to, rounding, ty, args[0])
         }
+        Op::Pipe(op) => builtins::pipe::expand(&mut b, module, op, ty, &args),
         Op::ImageRead(shape) => Image::open(&mut b, args[0], None, false).read(
             &mut b,
             module,
@@ -63,6 +66,6 @@ fn add_body(module: &mut Module, &(op, ref operands, ty, flags): &Signature) -> 
         }
         _ => unreachable!("{op} is not a library operation"),
     };
-    b.terminate(Terminator::Return(Some(result)));
+    b.terminate(Terminator::Return((!ty.is_void()).then_some(result)));
     Ok(module.add_function(function))
 }

@@ -6,6 +6,7 @@
 //! A pointer knows its allocation, so a wild access is an error and not a crash.
 
 mod access;
+mod children;
 mod code;
 mod collectives;
 mod execute;

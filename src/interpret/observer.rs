@@ -36,6 +36,9 @@ pub(crate) trait Observer {
         Ok(())
     }
 
+    /// A kernel that was enqueued is about to start. It comes after all accesses so far.
+    fn child_starts(&mut self) {}
+
     /// An access outside its allocation, or a write to constants. If the launch goes on, a read
     /// gives zeros and a write is dropped.
     fn stray(&mut self, scene: &Scene<'_>, access: &Access) -> Result<()> {

@@ -57,6 +57,9 @@ pub struct KernelInfo {
     pub name: String,
     /// The arguments, in order.
     pub args: Vec<ArgInfo>,
+    /// Whether it is a block that other kernels enqueue, and that no host launches.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_block: bool,
     /// The only local size that the kernel may be launched with.
     pub required_local_size: Option<[u32; 3]>,
     /// The local size that its author expects.
@@ -138,6 +141,10 @@ pub enum ArgKind {
     },
     /// A sampler, as the 32 bits that it has in OpenCL C.
     Sampler,
+    /// One end of a pipe. The parameter is a global pointer to it.
+    Pipe(Access),
+    /// A device queue, as its size in bytes in 64 bits.
+    Queue,
 }
 
 impl ArgKind {
@@ -156,7 +163,9 @@ impl ArgKind {
             Self::Value(size) => (size, size),
             Self::Aggregate { size, align } => (size, align),
             Self::Sampler => (4, 4),
-            Self::Buffer(_) | Self::Local | Self::Image { .. } => (8, 8),
+            Self::Buffer(_) | Self::Local | Self::Image { .. } | Self::Pipe(_) | Self::Queue => {
+                (8, 8)
+            }
         }
     }
 }

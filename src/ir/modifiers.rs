@@ -191,5 +191,7 @@ named_enum! {
     Service {
         /// The record holds the format's address and then the arguments.
         Printf = "printf",
+        /// The record holds a request about child kernels or their events.
+        Enqueue = "enqueue",
     }
 }

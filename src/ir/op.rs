@@ -6,7 +6,7 @@ use super::named::Suffix;
 use super::typing::Rule;
 use super::{
     AtomicOp, Builtin, Combine, Exchange, FloatCond, FuncId, GlobalId, ImageShape, IntCond,
-    MachineOp, Numeric, Order, Query, Rounding, Scope, Service, SlotId, Space, Span,
+    MachineOp, Numeric, Order, PipeOp, Query, Rounding, Scope, Service, SlotId, Space, Span,
 };
 
 bitflags::bitflags! {
@@ -227,6 +227,7 @@ operations! {
     /// Takes an image, an `i32x4` or `f32x4`, and each coordinate as an `i32`. A write outside
     /// the image does nothing.
     ImageWrite(shape: ImageShape) = "image_write", Image, WRITES;
+    Pipe(op: PipeOp) = "pipe", Pipe, UPDATES;
 
     /// Asks about dimension 0, 1 or 2.
     Query(query: Query, dimension: u8) = "query", Query, PURE;

@@ -39,6 +39,7 @@ pub(super) enum Rule {
     Fill,
     Atomic,
     Image,
+    Pipe,
     Nullary,
     Query,
     /// The verifier compares the operands with the callee's parameters.
@@ -123,6 +124,7 @@ impl Op {
                     matches!(self, Op::ImageRead(shape) if second == Type::I32 && shape.accepts(image, coordinates, result))
                 }
             },
+            (Rule::Pipe, _) => matches!(self, Op::Pipe(op) if op.accepts(result, operands)),
             (Rule::Nullary, []) => result.is_void(),
             (Rule::Query, []) => result == Type::I64 && matches!(self, Op::Query(_, 0..3)),
             (Rule::Handle, []) => address(result),

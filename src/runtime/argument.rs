@@ -7,6 +7,7 @@ use bytemuck::{NoUninit, Pod};
 use smallvec::SmallVec;
 
 use super::image::ImageLayout;
+use super::pipe::Pipe;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Access, ArgInfo, ArgKind, DataType, KnownArgument, RawImage, Sampler};
 
@@ -23,6 +24,8 @@ pub(super) enum Passed<'a> {
     Local(usize),
     Image(Box<PassedImage<'a>>),
     Sampler(Sampler),
+    Pipe(&'a Pipe),
+    Queue(u32),
 }
 
 #[derive(Debug)]
@@ -98,6 +101,16 @@ impl<'a> Arg<'a> {
         Self(Passed::Sampler(sampler))
     }
 
+    /// The end of a pipe that the parameter names.
+    pub fn pipe(pipe: &'a Pipe) -> Self {
+        Self(Passed::Pipe(pipe))
+    }
+
+    /// A device queue of this many bytes. A command takes 128, and the values that it captures.
+    pub fn queue(bytes: u32) -> Self {
+        Self(Passed::Queue(bytes))
+    }
+
     /// Whether it leads to less than `limit` bytes of global memory.
     pub(super) fn reaches_less_than(&self, limit: usize) -> bool {
         match &self.0 {
@@ -107,7 +120,8 @@ impl<'a> Arg<'a> {
                 address.is_null() || size.is_some_and(|size| size < limit)
             }
             Passed::Image(image) => image.layout.bytes() < limit,
-            Passed::Value(..) | Passed::Local(_) | Passed::Sampler(_) => true,
+            Passed::Pipe(pipe) => pipe.bytes() < limit,
+            Passed::Value(..) | Passed::Local(_) | Passed::Sampler(_) | Passed::Queue(_) => true,
         }
     }
 
@@ -150,7 +164,11 @@ impl<'a> Arg<'a> {
                 };
                 return image.layout.mismatch(shape, depth, held);
             }
-            (Passed::Sampler(_), ArgKind::Sampler) => return None,
+            (Passed::Sampler(_), ArgKind::Sampler)
+            | (Passed::Pipe(_), ArgKind::Pipe(_))
+            | (Passed::Queue(_), ArgKind::Queue) => return None,
+            (_, ArgKind::Pipe(_)) => "a pipe",
+            (_, ArgKind::Queue) => "a device queue",
             (_, ArgKind::Image { .. }) => "an image",
             (_, ArgKind::Sampler) => "a sampler",
             (_, ArgKind::Local) => "a size of local memory",
@@ -162,6 +180,8 @@ impl<'a> Arg<'a> {
             Passed::Local(_) => "local memory",
             Passed::Image(_) => "an image",
             Passed::Sampler(_) => "a sampler",
+            Passed::Pipe(_) => "a pipe",
+            Passed::Queue(_) => "a device queue",
             _ => "a buffer",
         };
         Some(format!("takes {wanted}, not {given}"))
@@ -195,6 +215,7 @@ pub(super) fn pack(args: &mut [Arg<'_>], (offsets, size): &(Vec<u64>, u64)) -> S
             Passed::Value(bytes, _) => put(bytes),
             Passed::Sampler(sampler) => put(&sampler.bits().to_ne_bytes()),
             Passed::Local(size) => put(&(*size as u64).to_ne_bytes()),
+            Passed::Queue(size) => put(&u64::from(*size).to_ne_bytes()),
             memory => put(&address(memory).to_ne_bytes()),
         }
     }
@@ -211,7 +232,8 @@ fn address(passed: &mut Passed<'_>) -> u64 {
             image.descriptor.data = address(&mut image.texels.0);
             (&raw const image.descriptor).expose_provenance()
         }
-        Passed::Value(..) | Passed::Local(_) | Passed::Sampler(_) => 0,
+        Passed::Pipe(pipe) => pipe.address(),
+        Passed::Value(..) | Passed::Local(_) | Passed::Sampler(_) | Passed::Queue(_) => 0,
     }) as u64
 }
 

@@ -3,6 +3,7 @@
 use std::sync::PoisonError;
 
 use super::argument::{Arg, Passed};
+use super::kernel::Kernel;
 use super::program::{Program, close};
 use crate::abi::RawRange;
 use crate::error::{Error, ErrorKind, Result};
@@ -21,7 +22,7 @@ impl Interpreted {
     fn new(program: &Program) -> Result<Self> {
         // One kernel that cannot be run must not stop the others.
         let module = close(program.module().clone()).or_else(|_| {
-            let mut sound = program.kernels().map(|kernel| kernel.closed().is_ok());
+            let mut sound = (0..).map(|at| Kernel::new(program.clone(), at).closed().is_ok());
             let mut module = program.module().clone();
             module.kernels.retain(|_| sound.next() == Some(true));
             close(module)
@@ -39,9 +40,8 @@ pub(super) fn launch(
     args: &mut [Arg<'_>],
     services: &dyn Services,
 ) -> Result<()> {
-    // The interpreter takes writable buffers, so it gets copies of the inputs.
-    let mut copies: Vec<_> =
-        args.iter().map(|arg| input(arg).unwrap_or_default().to_vec()).collect();
+    // The interpreter takes writable buffers, so it gets copies of the inputs and pipes.
+    let mut copies: Vec<_> = args.iter().map(copy).collect();
     let mut buffers = Vec::new();
     let mut arguments = Vec::new();
     for (position, (arg, copy)) in args.iter_mut().zip(&mut copies).enumerate() {
@@ -59,7 +59,8 @@ pub(super) fn launch(
             Passed::Sampler(sampler) => Argument::Bytes(sampler.bits().to_le_bytes().into()),
             Passed::Value(bytes, _) => Argument::Bytes(bytes.to_vec()),
             Passed::Buffer(bytes) => lend(&mut **bytes),
-            Passed::Input(_) => lend(copy.as_mut_slice()),
+            Passed::Queue(size) => Argument::Bytes(u64::from(*size).to_le_bytes().into()),
+            Passed::Input(_) | Passed::Pipe(_) => lend(copy.as_mut_slice()),
             Passed::Local(size) => Argument::Local(*size as u64),
             Passed::Pointer(address, _) if address.is_null() => Argument::Null,
             Passed::Pointer(..) | Passed::Image(_) => {
@@ -83,12 +84,24 @@ pub(super) fn launch(
         &mut buffers,
     )?;
 
+    for (arg, copy) in args.iter().zip(&copies) {
+        if let Passed::Pipe(pipe) = arg.0 {
+            pipe.restore(copy);
+        }
+    }
     let changed = |(arg, copy): (&Arg<'_>, &Vec<u8>)| input(arg).is_some_and(|bytes| bytes != copy);
     args.iter().zip(&copies).position(changed).map_or(Ok(()), |position| {
         let message =
             format!("kernel {} wrote to argument {position}, which is an input", kernel.name);
         Err(Error::new(ErrorKind::Fault, message))
     })
+}
+
+fn copy(arg: &Arg<'_>) -> Vec<u8> {
+    match arg.0 {
+        Passed::Pipe(pipe) => pipe.snapshot(),
+        _ => input(arg).unwrap_or_default().to_vec(),
+    }
 }
 
 fn input<'a>(arg: &Arg<'a>) -> Option<&'a [u8]> {

@@ -12,11 +12,12 @@ use super::services::ServiceTable;
 use super::specialisations::Specialisations;
 use super::traits::KernelTraits;
 use super::variants::{Assumptions, Variant};
-use super::{compiling, groups, interpreted};
+use super::{children, compiling, groups, interpreted};
 use crate::abi::{self, RawRange};
 use crate::error::{Error, Result};
 use crate::ir::{KernelInfo, KnownArgument, Module};
-use crate::services::{Services, StandardOutput};
+use crate::services::enqueue::DeviceQueue;
+use crate::services::{Host, Services, StandardOutput};
 
 /// Below this, ids and offsets fit a signed 32-bit integer.
 const SMALL: u64 = 1 << 31;
@@ -39,7 +40,7 @@ pub(super) struct KernelState {
 /// The kernel alone, after the front passes.
 pub(super) struct Closed {
     module: Module,
-    traits: KernelTraits,
+    pub(super) traits: KernelTraits,
 }
 
 impl KernelState {
@@ -109,9 +110,25 @@ impl Kernel {
         args: &mut [Arg<'_>],
         services: &dyn Services,
     ) -> Result<()> {
+        let host = Host { services, queue: &DeviceQueue::default() };
+        // SAFETY: the caller answers for the kernel, and so for the children that it enqueues.
+        unsafe {
+            self.launch_alone(range, args, host)?;
+            self.named(children::drain(&self.program, host))
+        }
+    }
+
+    /// As [`launch`](Self::launch), but leaves the kernel's children in the host's queue.
+    #[expect(unsafe_code, reason = "calls native code")]
+    pub(super) unsafe fn launch_alone(
+        &self,
+        range: &NdRange,
+        args: &mut [Arg<'_>],
+        host: Host<'_>,
+    ) -> Result<()> {
         let Some(plan) = self.named(self.plan(range, args))? else { return Ok(()) };
         let block = argument::pack(args, &self.state().layout);
-        let table = ServiceTable::new(&services);
+        let table = ServiceTable::new(&host);
         let call = Call {
             arguments: block.as_ptr().expose_provenance(),
             services: (&raw const table).expose_provenance(),

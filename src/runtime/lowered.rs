@@ -8,7 +8,8 @@ use crate::abi::{self, RawRange};
 use crate::emit::{self, Code};
 use crate::error::{Error, Result};
 use crate::ir::{Kernel, KernelForm, Module};
-use crate::services::Services;
+use crate::services::enqueue::DeviceQueue;
+use crate::services::{Host, Services};
 use crate::target::Target;
 
 /// The code of a module's one kernel, with variables of its own.

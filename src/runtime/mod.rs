@@ -8,6 +8,7 @@
 //! 4. `schedule` runs the groups, in `chunks`, on the `pool` unless `pace` says that it is brief.
 
 mod argument;
+mod children;
 mod chunks;
 mod float_mode;
 mod groups;
@@ -17,6 +18,7 @@ mod kernel;
 mod lowered;
 mod options;
 mod pace;
+mod pipe;
 mod pool;
 mod program;
 mod range;
@@ -34,6 +36,7 @@ pub use image::ImageLayout;
 pub use kernel::Kernel;
 pub(crate) use lowered::Lowered;
 pub use options::Options;
+pub use pipe::Pipe;
 pub use pool::default_threads;
 pub use program::Program;
 pub use range::NdRange;

@@ -8,7 +8,7 @@ use super::kernel::{Kernel, KernelState};
 use super::variables::{Variables, is_program_scope};
 use super::{Options, compiling};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{FuncId, Linkage, Module, Space};
+use crate::ir::{self, FuncId, Linkage, Module, Space};
 use crate::passes::{Context, front};
 use crate::pipeline::Pipeline;
 use crate::spirv::{self, ModuleInfo};
@@ -84,10 +84,11 @@ impl Program {
     }
 
     pub(crate) fn from_module(
-        module: Module,
+        mut module: Module,
         modules: Vec<ModuleInfo>,
         options: &Options,
     ) -> Result<Self> {
+        module.kernels.sort_by_key(|kernel| kernel.info.is_block);
         let exports = options.exports.iter().map(|name| find_export(&module, name));
         Ok(Self(Arc::new(ProgramState {
             exports: exports.collect::<Result<_>>()?,
@@ -107,7 +108,21 @@ impl Program {
 
     /// The kernels, in the modules' order.
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel> + '_ {
-        (0..self.0.kernels.len()).map(|position| Kernel::new(self.clone(), position))
+        (0..self.host_kernels().len()).map(|position| Kernel::new(self.clone(), position))
+    }
+
+    /// The kernels that are not blocks, which come first.
+    fn host_kernels(&self) -> &[ir::Kernel] {
+        let kernels = &self.0.module.kernels;
+        &kernels[..kernels.partition_point(|kernel| !kernel.info.is_block)]
+    }
+
+    /// The kernel of a block that another kernel has enqueued.
+    pub(super) fn block_kernel(&self, name: &str) -> Result<Kernel> {
+        let mut infos = self.0.module.kernels.iter().map(|kernel| &kernel.info);
+        let position = infos.position(|info| info.is_block && info.name == name);
+        let missing = || Error::invalid(format!("it enqueues {name}, which the program lacks"));
+        Ok(Kernel::new(self.clone(), position.ok_or_else(missing)?))
     }
 
     /// The kernel with this name. It is compiled at its first launch.
@@ -115,7 +130,7 @@ impl Program {
     /// # Errors
     /// If there is none. The message lists those that there are.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let names = || self.0.module.kernels.iter().map(|kernel| kernel.info.name.as_str());
+        let names = || self.host_kernels().iter().map(|kernel| kernel.info.name.as_str());
         let position = names().position(|known| known == name).ok_or_else(|| {
             Error::new(
                 ErrorKind::Launch,

@@ -1,27 +1,33 @@
-//! The table through which native code reaches the host's [`Services`].
+//! The table through which native code reaches its [`Host`].
 
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::ir::Service;
-use crate::services::{KernelMemory, Services, serve};
+use crate::services::{Host, KernelMemory, serve};
 
-type Request = for<'a> extern "C" fn(context: &'a &'a dyn Services, record: *mut c_void) -> i64;
+type Request = extern "C" fn(context: &Host<'_>, record: *mut c_void) -> i64;
 
 /// The layout that [`service_offset`](crate::abi::service_offset) describes.
 #[repr(C)]
 pub(super) struct ServiceTable<'a> {
-    context: &'a &'a dyn Services,
+    context: &'a Host<'a>,
     requests: [Request; Service::ALL.len()],
 }
 
 impl<'a> ServiceTable<'a> {
-    pub(super) fn new(context: &'a &'a dyn Services) -> Self {
-        Self { context, requests: [request::<{ Service::Printf as usize }>] }
+    pub(super) fn new(context: &'a Host<'a>) -> Self {
+        Self {
+            context,
+            requests: [
+                request::<{ Service::Printf as usize }>,
+                request::<{ Service::Enqueue as usize }>,
+            ],
+        }
     }
 }
 
-extern "C" fn request<const SERVICE: usize>(host: &&dyn Services, record: *mut c_void) -> i64 {
+extern "C" fn request<const SERVICE: usize>(host: &Host<'_>, record: *mut c_void) -> i64 {
     let serve = || serve(Service::ALL[SERVICE], *host, &ProcessMemory, record as u64);
     // A panic cannot unwind through the kernel, so the request fails instead.
     catch_unwind(AssertUnwindSafe(serve)).unwrap_or(-1)

@@ -1,5 +1,6 @@
 //! What a running kernel can ask of its host. Native code and the interpreter share this code.
 
+pub(crate) mod enqueue;
 pub(crate) mod printf;
 
 use std::io::{self, Write};
@@ -14,6 +15,11 @@ pub trait Services: Sync {
     /// # Errors
     /// An error makes the kernel's call return -1.
     fn print(&self, text: &[u8]) -> io::Result<()>;
+
+    /// The size in bytes of the queue that `get_default_queue` gives. With 0 there is none.
+    fn default_queue_size(&self) -> u32 {
+        1 << 24
+    }
 }
 
 /// Services that print to the standard output.
@@ -47,6 +53,13 @@ impl Services for CapturedOutput {
     }
 }
 
+/// All that answers the requests of one launch and of its children.
+#[derive(Clone, Copy)]
+pub(crate) struct Host<'a> {
+    pub(crate) services: &'a dyn Services,
+    pub(crate) queue: &'a enqueue::DeviceQueue,
+}
+
 /// The memory of the kernel that makes a request.
 pub(crate) trait KernelMemory {
     /// The byte at an address, or `None` if the address is known to be bad.
@@ -56,11 +69,12 @@ pub(crate) trait KernelMemory {
 /// Carries out the request whose record is at an address, and gives the result of `call_service`.
 pub(crate) fn serve(
     service: Service,
-    host: &dyn Services,
+    host: Host<'_>,
     memory: &dyn KernelMemory,
     record: u64,
 ) -> i64 {
     match service {
-        Service::Printf => printf::serve(host, memory, record),
+        Service::Printf => printf::serve(host.services, memory, record),
+        Service::Enqueue => enqueue::serve(host.services, host.queue, memory, record),
     }
 }

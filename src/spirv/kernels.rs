@@ -25,7 +25,7 @@ const DESCRIBED_PARTS: usize = 1 << 16;
 pub(super) struct EntryPoint {
     /// The id of its function.
     pub(super) function: u32,
-    name: String,
+    pub(super) name: String,
     modes: Modes,
 }
 
@@ -236,6 +236,9 @@ impl<'r, 'w> Describer<'r, 'w> {
     fn argument(&mut self, param: &Param) -> Result<ArgInfo> {
         let reader = self.reader;
         let declared = &reader.types[param.ty];
+        if let Kind::Handle(handle) = declared.kind {
+            return Ok(ArgInfo { name: reader.name(param.id), ..ArgInfo::new(handle.argument()?) });
+        }
         let aggregate = declared.is_aggregate().then_some((param.ty, declared.align));
         let (kind, data) = match (param.by_value.or(aggregate), declared.ir.space()) {
             (Some((ty, align)), _) => {

@@ -1,11 +1,14 @@
 //! The walk over a module: its declarations in order, and then the bodies of its functions.
 
+use std::collections::BTreeMap;
+
 use rspirv::spirv::{AddressingModel, Capability, MemoryModel, SourceLanguage};
 use rustc_hash::FxHashMap;
 
 use super::binary::{self, COMPILE_COMMAND, HEADER_WORDS};
 use super::constants::{ConstantRef, Constants};
 use super::decorations::Decorations;
+use super::handles::EnqueuedBlock;
 use super::ids::{Entity, Ids, InstructionSet};
 use super::instruction::{Instruction, Text};
 use super::kernels::EntryPoint;
@@ -28,6 +31,8 @@ pub(super) struct Reader<'w> {
     pub(super) constants: Constants,
     pub(super) functions: Vec<Outline>,
     pub(super) entry_points: Vec<EntryPoint>,
+    /// The blocks that are enqueued, by the id of their function.
+    pub(super) blocks: BTreeMap<u32, EnqueuedBlock>,
     /// The `OpExecutionMode` instructions, which may use constants that come after them.
     pub(super) modes: Vec<Instruction<'w>>,
     /// The text of each `OpString`, and its number as a source file once it is used as one.
@@ -54,6 +59,7 @@ impl<'w> Reader<'w> {
             constants: Constants::default(),
             functions: Vec::new(),
             entry_points: Vec::new(),
+            blocks: BTreeMap::new(),
             modes: Vec::new(),
             strings: Vec::new(),
             tables: FxHashMap::default(),
@@ -80,6 +86,7 @@ impl<'w> Reader<'w> {
         for number in 0..self.functions.len() {
             body::lift_function(&mut self, number)?;
         }
+        self.add_block_kernels()?;
         self.add_kernels()?;
         call_graph::check_and_measure(&mut self.module)?;
         Ok((self.module, self.info))
@@ -158,6 +165,7 @@ impl<'w> Reader<'w> {
             | SpecConstantFalse
             | SpecConstant
             | SpecConstantComposite => self.declare_constant(inst),
+            ConstantSampler | ConstantPipeStorage => self.declare_handle(inst),
             SpecConstantOp => self.fold_expression(inst),
             Variable | UntypedVariableKHR => self.declare_variable(inst),
             Label | FunctionParameter => Err(outside_function()),

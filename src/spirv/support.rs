@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use rspirv::spirv::Capability;
-
 use super::{Opcode, instruction};
 use crate::error::Error;
 
@@ -24,11 +22,7 @@ pub(crate) fn refuse_opcode(opcode: Opcode) -> Error {
 fn feature(opcode: Opcode) -> Option<String> {
     let grammar = instruction::grammar(opcode as u32)?;
     if grammar.opname.contains("Image") || grammar.opname.contains("Sampler") {
-        return Some("images and samplers".into());
+        return Some("an image operation that OpenCL's core lacks".into());
     }
-    Some(match grammar.capabilities.first()? {
-        Capability::Pipes | Capability::PipeStorage => "pipes".into(),
-        Capability::DeviceEnqueue | Capability::SubgroupDispatch => "device enqueue".into(),
-        capability => format!("capability {capability:?}"),
-    })
+    Some(format!("capability {:?}", grammar.capabilities.first()?))
 }

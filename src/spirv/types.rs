@@ -5,6 +5,7 @@ use std::ops::Index;
 use rspirv::spirv::StorageClass;
 
 use super::decorations::Marks;
+use super::handles::Handle;
 use super::ids::Entity;
 use super::instruction::Instruction;
 use super::reader::Reader;
@@ -36,6 +37,7 @@ pub(super) enum Kind {
     /// A struct whose members are not known.
     Opaque,
     Event,
+    Handle(Handle),
 }
 
 /// A type, laid out as OpenCL C lays it out.
@@ -183,7 +185,12 @@ impl Reader<'_> {
             }
             Opcode::TypeOpaque => TypeInfo::new(Kind::Opaque, Type::VOID),
             Opcode::TypeEvent => TypeInfo::new(Kind::Event, Type::I64),
-            opcode => return Err(support::refuse_opcode(opcode)),
+            _ => {
+                let handle = self.handle_type(inst)?;
+                // Producers lay every handle out as a pointer, even a sampler.
+                let size = handle.ir().bytes().max(8).into();
+                TypeInfo { size, align: 8, ..TypeInfo::new(Kind::Handle(handle), handle.ir()) }
+            }
         };
         Ok(self.add_type(inst.result, info))
     }

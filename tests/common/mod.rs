@@ -11,6 +11,7 @@
 pub mod benchmarks;
 pub mod cases;
 pub mod command;
+pub mod direct;
 
 use std::any::TypeId;
 use std::path::{Path, PathBuf};

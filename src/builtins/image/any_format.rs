@@ -22,23 +22,23 @@ pub(super) fn texel_bytes(code: U32<'_>) -> U32<'_> {
 }
 
 pub(super) fn read<'e>(code: U32<'e>, at: Address<'e>, inside: Bool<'e>) -> Colour<'e> {
-    let (e, args) = (at.0, [code.value(), at.1, inside.value()]);
+    let (e, args) = (at.emitter, [code.value(), at.pointer, inside.value()]);
     let result = Type::I32.with_lanes(4);
     e.typed(e.call_untyped("read_texel", Inlining::Never, &args, result, |params| {
-        Some(decode(e.typed(params[0]), Address(e, params[1]), e.typed(params[2])).value())
+        Some(decode(e.typed(params[0]), Address::new(e, params[1]), e.typed(params[2])).value())
     }))
 }
 
 pub(super) fn write<'e>(code: U32<'e>, at: Address<'e>, colour: Colour<'e>) {
-    let (e, args) = (at.0, [code.value(), at.1, colour.value()]);
+    let (e, args) = (at.emitter, [code.value(), at.pointer, colour.value()]);
     e.call_untyped("write_texel", Inlining::Never, &args, Type::VOID, |params| {
-        encode(e.typed(params[0]), Address(e, params[1]), e.typed(params[2]));
+        encode(e.typed(params[0]), Address::new(e, params[1]), e.typed(params[2]));
         None
     });
 }
 
 fn decode<'e>(code: U32<'e>, at: Address<'e>, inside: Bool<'e>) -> Colour<'e> {
-    let e = at.0;
+    let e = at.emitter;
     let channels = per_order(code, "image_channel_of", ChannelOrder::channel_of);
     let (stored, decoded, one) = by_channel_type(e, code, &|ty| {
         // A missing channel reads the first one, which is always there.
@@ -57,7 +57,7 @@ fn decode<'e>(code: U32<'e>, at: Address<'e>, inside: Bool<'e>) -> Colour<'e> {
 }
 
 fn encode<'e>(code: U32<'e>, at: Address<'e>, colour: Colour<'e>) {
-    let e = at.0;
+    let e = at.emitter;
     let channels = per_order(code, "image_channel_for", |order, component| {
         order.components().iter().position(|&stored| stored == component)
     });

@@ -11,7 +11,8 @@ mod sample;
 
 use std::mem::offset_of;
 
-use super::typed::{Bool, Emitter, I32, Lane, U32, Val, Values};
+use super::address::Address;
+use super::typed::{Bool, Emitter, I32, U32, Values};
 use crate::ir::{
     Builder, ChannelOrder, ChannelType, Flags, ImageFormat, ImageShape, Inlining, Module, Op,
     Operands, RawImage, Space, Type, Value,
@@ -180,7 +181,7 @@ impl Image {
         let address = self.address(place, known);
         match known {
             Some(format) => format::read(format, address, place.inside),
-            None => any_format::read(self.code(address.0), address, place.inside),
+            None => any_format::read(self.code(address.emitter), address, place.inside),
         }
     }
 
@@ -205,27 +206,7 @@ impl Image {
                 b.ptr_add(address, offset)
             })
         });
-        Address(e, address)
-    }
-}
-
-/// A place in an image's memory, which needs no alignment.
-#[derive(Clone, Copy)]
-struct Address<'e>(&'e Emitter, Value);
-
-impl<'e> Address<'e> {
-    fn offset(self, bytes: U32<'e>) -> Self {
-        let bytes = bytes.cast::<u64>().value();
-        Self(self.0, self.0.untyped(|b| b.ptr_add(self.1, bytes)))
-    }
-
-    fn load<T: Lane>(self, lanes: usize) -> Val<'e, T> {
-        let ty = Type::of(T::SCALAR).with_lanes(lanes);
-        self.0.typed(self.0.untyped(|b| b.inst(Op::Load(1), ty, &[self.1])))
-    }
-
-    fn store<T: Lane>(self, value: Val<'e, T>) {
-        self.0.untyped(|b| b.inst(Op::Store(1), Type::VOID, &[self.1, value.value()]));
+        Address::new(e, address)
     }
 }
 

@@ -8,6 +8,8 @@ mod calls;
 mod composite;
 mod contract;
 mod control;
+mod enqueue;
+mod images;
 mod memory;
 mod operands;
 
@@ -124,7 +126,7 @@ fn handler(opcode: Opcode) -> Option<Handler> {
         Nop | LoopMerge | SelectionMerge | LoopControlINTEL | LifetimeStart | LifetimeStop => {
             |body, _| Ok(lower::nothing(&mut body.b))
         }
-        _ => return None,
+        _ => return images::handler(opcode).or_else(|| enqueue::handler(opcode)),
     })
 }
 

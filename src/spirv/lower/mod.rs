@@ -7,7 +7,9 @@ mod arithmetic;
 mod atomic;
 mod convert;
 mod group;
+pub(crate) mod image;
 mod opencl;
+mod pipe;
 mod sub_group;
 mod vector_memory;
 mod work_item;
@@ -117,6 +119,7 @@ pub(crate) fn core(opcode: Opcode) -> Option<Recipe> {
         .or_else(|| atomic::recipe(opcode))
         .or_else(|| group::recipe(opcode))
         .or_else(|| sub_group::recipe(opcode))
+        .or_else(|| pipe::recipe(opcode))
 }
 
 /// The core instruction with this name, without its `Op`.

@@ -18,7 +18,7 @@ pub(super) struct Name {
 #[derive(Clone, Debug)]
 pub(super) struct Param {
     /// The type as OpenCL C spells it.
-    spelling: String,
+    pub(super) spelling: String,
     /// What it holds in its lanes, or points to.
     pub(super) number: Number,
     bytes: u64,

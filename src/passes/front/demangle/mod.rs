@@ -10,6 +10,7 @@
 
 mod atomics;
 mod groups;
+mod images;
 mod itanium;
 mod opencl_c;
 mod spirv_friendly;
@@ -27,7 +28,8 @@ use crate::spirv::{Opcode, support};
 pub(crate) const PASS: Pass =
     Pass::whole_module("demangle", "Replace calls to mangled builtins with their operations", run)
         .breaks(Properties::SELF_CONTAINED_KERNELS.union(Properties::NO_BUILTINS))
-        .breaks(Properties::NO_COLLECTIVES.union(Properties::NO_BARRIERS));
+        .breaks(Properties::NO_COLLECTIVES.union(Properties::NO_BARRIERS))
+        .breaks(Properties::NO_IMAGES.union(Properties::NO_PIPES));
 
 fn run(module: &mut Module, _: &Context) -> Result<()> {
     let imports = module.functions().filter(|(_, f)| f.is_declaration() && f.refusal.is_none());

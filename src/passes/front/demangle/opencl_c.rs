@@ -1,7 +1,7 @@
 //! The builtins of OpenCL C, by name.
 
 use super::itanium::Number;
-use super::{Site, atomics, groups};
+use super::{Site, atomics, groups, images};
 use crate::error::Result;
 use crate::ir::{Op, Value};
 use crate::spirv::lower;
@@ -14,7 +14,7 @@ pub(super) fn expand(site: &mut Site<'_, '_>) -> Result<Option<Value>> {
         return Ok(None);
     }
     let families = [work_item, relational, conversion, dot_product, address_space, library];
-    for family in [atomics::expand, groups::expand].into_iter().chain(families) {
+    for family in [atomics::expand, groups::expand, images::expand].into_iter().chain(families) {
         if let Some(value) = family(site, name)? {
             return Ok(Some(value));
         }
@@ -27,12 +27,12 @@ pub(super) fn expand(site: &mut Site<'_, '_>) -> Result<Option<Value>> {
 
 fn unsupported_feature(name: &str) -> Option<&'static str> {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-    if starts(&["read_image", "write_image", "get_image_", "__translate_sampler"]) {
-        Some("images and samplers")
+    if starts(&["read_image", "write_image", "get_image_"]) {
+        Some("multisampled or mipmapped images")
     } else if name.starts_with("__") && name.contains("_pipe") {
-        Some("pipes")
+        Some("a pipe function that its producer left untranslated")
     } else if starts(&["__enqueue_kernel", "__get_kernel_", "enqueue_marker", "ndrange_"]) {
-        Some("device enqueue")
+        Some("device enqueue that its producer left untranslated")
     } else {
         None
     }
