@@ -127,7 +127,8 @@ impl Interpreter {
         };
         let addresses = machine.adopt_buffers(launch.arguments, buffers);
         let outcome = machine.run_kernel(kernel, launch.arguments, &addresses, groups);
-        let outcome = outcome.and_then(|result| machine.run_children().map(|()| (result, machine.steps)));
+        let outcome =
+            outcome.and_then(|result| machine.run_children().map(|()| (result, machine.steps)));
         for (buffer, &address) in buffers.iter_mut().zip(&addresses) {
             buffer.copy_from_slice(&self.memory.allocation(address).bytes);
         }
