@@ -5,9 +5,9 @@ mod common;
 use common::cases::{self, Case};
 use common::{Everywhere, benchmarks};
 
-fn check(fixture: &str, cases: &[Case]) {
-    for level in ["O0", "O2"] {
-        let everywhere = Everywhere::new(&format!("{fixture}.{level}"));
+fn check(source: &str, cases: &[Case]) {
+    for variant in common::variants(source) {
+        let everywhere = Everywhere::new(&variant);
         for case in cases {
             case.check(&everywhere.run(&case.kernel, &case.range(), &case.inputs));
         }

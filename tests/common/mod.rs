@@ -31,6 +31,16 @@ pub fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
+/// The fixtures that were built from one source, such as `bench/saxpy.O0` and `bench/saxpy.O2`.
+#[track_caller]
+pub fn variants(source: &str) -> Vec<String> {
+    let builds = ["O0", "O2", "clang15-O0", "clang15-O2"].map(|build| format!("{source}.{build}"));
+    let exists = |name: &String| fixture_path(&format!("{name}.spv")).exists();
+    let found: Vec<_> = builds.into_iter().filter(exists).collect();
+    assert!(!found.is_empty(), "no fixture was built from {source}");
+    found
+}
+
 /// A way to run a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
