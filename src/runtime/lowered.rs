@@ -44,7 +44,8 @@ impl Lowered {
         // A pattern shows up code that counts on fresh memory being zero.
         let mut scratch = vec![0xa5u8; size as usize];
         let block = argument::pack(args, &abi::argument_offsets(&kernel.info.args));
-        let (table, groups) = (ServiceTable::new(&services), range.num_groups().iter().product());
+        let host = Host { services, queue: &DeviceQueue::default() };
+        let (table, groups) = (ServiceTable::new(&host), range.num_groups().iter().product());
         let stack = self.code.stack_bytes() as usize + (1 << 20);
         // SAFETY: the entry has the launch ABI, everything that it is given outlives the call, and
         // the caller answers for what the kernel does.
