@@ -32,7 +32,7 @@ function(spirlift_add_library name)
     DEPENDS ${sources} "${SPIRLIFT_EXECUTABLE}"
     DEPFILE "${folder}/${name}.d"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-    COMMENT "Compiling the kernels of ${name}"
+    COMMENT "Compiling ${name} with spirlift"
     VERBATIM)
 
   add_library(${name} STATIC "${object}" "${folder}/${name}.h")

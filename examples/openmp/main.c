@@ -9,18 +9,18 @@ int main(void) {
     static double shares[GROUPS];
     const spirlift_range range = spirlift_range_1d(GROUPS * GROUP_SIZE, GROUP_SIZE);
     const pi_args args = {.shares = shares, .partial = GROUP_SIZE * sizeof(double)};
-    int status = SPIRLIFT_OK;
+    int failed = 0;
 
-#pragma omp parallel reduction(max : status)
+#pragma omp parallel reduction(| : failed)
     {
         void *scratch = malloc(pi_scratch_size(&args, range));
 #pragma omp for schedule(dynamic)
         for (int first = 0; first < GROUPS; first += CHUNK)
-            if (status == SPIRLIFT_OK) status = pi_run_groups(&args, range, first, first + CHUNK, scratch, NULL);
+            failed |= pi_run_groups(&args, range, first, first + CHUNK, scratch, NULL) != SPIRLIFT_OK;
         free(scratch);
     }
-    if (status != SPIRLIFT_OK) {
-        fprintf(stderr, "the launch failed with status %d\n", status);
+    if (failed) {
+        fprintf(stderr, "the CPU is too old, or memory ran out\n");
         return 1;
     }
 
