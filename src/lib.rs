@@ -28,6 +28,7 @@ mod builtins;
 pub mod cli;
 mod emit;
 mod error;
+mod explain;
 pub mod fuzzing;
 mod interpret;
 pub mod ir;

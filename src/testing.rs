@@ -108,3 +108,7 @@ mod tests {
         run_passes(&[], &context(), text);
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/write-a-pass.md")]
+struct WriteAPass;

@@ -9,9 +9,8 @@ use super::inputs::{CodeArgs, ReadArgs};
 use super::output;
 use super::progress::StatusLine;
 use crate::emit::{self, bindings};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::ir::{Kernel, Module};
-use crate::object::files::{resolve, write_files};
 use crate::object::{Progress, lower};
 use crate::passes::Pass;
 use crate::runtime::compiling;
@@ -82,7 +81,7 @@ impl Args {
         let target = Target::new(self.target.as_deref(), self.cpu.as_deref())?;
         let prefix = self.prefix.as_deref().unwrap_or_default();
         let selection = self.kernel.iter().fold(ObjectOptions::new(), ObjectOptions::kernel);
-        let options = self.export.iter().fold(self.code.options(), Options::export);
+        let options = self.export.iter().fold(self.code.options()?, Options::export);
 
         let watch = Watch::new();
         let inputs = watch.time("(read)", || self.read.read(&self.inputs, options))?;
@@ -101,7 +100,7 @@ impl Args {
         let depfile = self.depfile.as_ref().map(|path| (path, make_rule(&output, &inputs.files)));
         let outputs: Vec<_> =
             [Some((&output, product)), header, depfile].into_iter().flatten().collect();
-        write(&outputs, &inputs.files)?;
+        output::write(&outputs, &inputs.files)?;
         if self.report {
             output::note(report(&module));
         }
@@ -127,18 +126,6 @@ impl Stage {
             Self::Asm => emit::asm(module, target).map(String::into_bytes),
         }
     }
-}
-
-fn write(outputs: &[(&PathBuf, Vec<u8>)], inputs: &[PathBuf]) -> Result<()> {
-    let outputs = outputs.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
-    let (printed, files): (Vec<_>, Vec<_>) = outputs.partition(|(path, _)| *path == Path::new("-"));
-    let inputs: Vec<_> = inputs.iter().map(|input| resolve(input)).collect();
-    if let Some((path, _)) = files.iter().find(|(path, _)| inputs.contains(&resolve(path))) {
-        let message = format!("{} is an input, and would be overwritten", path.display());
-        return Err(Error::new(ErrorKind::Io, message));
-    }
-    printed.iter().try_for_each(|(_, bytes)| output::print(bytes))?;
-    write_files(&files)
 }
 
 /// `target: inputs`, and an empty rule for each input so that deleting one does not stop make.

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::output;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::Module;
 use crate::object::files::Inputs;
-use crate::{Options, SourceOptions, SpecValue};
+use crate::passes::{Context, LocalSize};
+use crate::{MAX_GROUP_SIZE, Options, Pipeline, SourceOptions, SpecValue, Target};
 
 /// How files are read.
 #[derive(clap::Args)]
@@ -59,12 +61,85 @@ pub(super) struct CodeArgs {
     /// Use at most this many threads [default: SPIRLIFT_THREADS, or one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// Run these passes, with commas between them [default: all that `spirlift passes` lists]
+    #[arg(long, value_name = "LIST", value_parser = |list: &str| list.parse::<Pipeline>())]
+    passes: Option<Pipeline>,
+    /// Leave out these passes
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    skip: Vec<String>,
+    /// Start after this pass, to go on from IR text that was printed there
+    #[arg(long, value_name = "PASS")]
+    after: Option<String>,
 }
 
 impl CodeArgs {
-    pub(super) fn options(&self) -> Options {
-        let options = self.width.into_iter().fold(Options::new(), Options::width);
-        self.threads.map(usize::from).into_iter().fold(options, Options::threads)
+    pub(super) fn options(&self) -> Result<Options> {
+        self.options_until(None)
+    }
+
+    /// Every place is one of the whole pipeline, whatever else is left out.
+    pub(super) fn options_until(&self, last: Option<&str>) -> Result<Options> {
+        let whole = self.passes.clone().unwrap_or_default();
+        let end_of = |place: &str| whole.positions(place).map(|runs| runs[0] + 1);
+        let start = self.after.as_deref().map_or(Ok(0), end_of)?;
+        let end = last.map_or(Ok(whole.passes().len()), end_of)?;
+        if end < start {
+            return Err(Error::new(
+                ErrorKind::Launch,
+                "the pass of --until comes before that of --after",
+            ));
+        }
+        let skipped = self.skip.iter().map(|place| whole.positions(place));
+        let skipped = skipped.collect::<Result<Vec<_>>>()?.concat();
+        let kept = (start..end).filter(|at| !skipped.contains(at)).map(|at| whole.passes()[at]);
+        let options = Options::new().pipeline(Pipeline::new(kept.collect()));
+        let options = self.width.into_iter().fold(options, Options::width);
+        Ok(self.threads.map(usize::from).into_iter().fold(options, Options::threads))
+    }
+}
+
+/// What passes may assume, when no object or launch says so.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Code")]
+pub(super) struct ContextArgs {
+    /// The system to compile for, as for `build` [default: this one]
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// x86-64-v2, x86-64-v3, x86-64-v4 or native [default: x86-64-v3 on x86-64]
+    #[arg(long)]
+    cpu: Option<String>,
+    /// Specialise as for a launch with groups of this size, and buffers under 2 GiB
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_group_size)]
+    local: Option<[u32; 3]>,
+}
+
+impl ContextArgs {
+    /// Gives the context for a module. Without `--local`, it is the one that `build` uses.
+    pub(super) fn resolve(&self, options: &Options) -> Result<impl Fn(&Module) -> Context + use<>> {
+        let mut base = Context::new(Target::new(self.target.as_deref(), self.cpu.as_deref())?);
+        (base.width, base.small_launch) = (options.width, self.local.is_some());
+        let local = self.local;
+        Ok(move |module: &Module| {
+            let required = match &module.kernels[..] {
+                [only] => only.info.required_local_size,
+                _ => None,
+            };
+            let local_size = local.or(required).map_or(LocalSize::Any, LocalSize::Exactly);
+            Context { local_size, ..base.clone() }
+        })
+    }
+}
+
+fn parse_group_size(text: &str) -> Result<[u32; 3], String> {
+    let given: Option<Vec<u16>> =
+        text.split([',', 'x']).map(|size| size.trim().parse().ok()).collect();
+    let given = given
+        .filter(|given| given.len() <= 3)
+        .ok_or("expected one to three sizes, such as 16,16")?;
+    let sizes = [0, 1, 2].map(|axis| given.get(axis).map_or(1, |&size| u32::from(size)));
+    match sizes.iter().map(|&size| size as usize).product() {
+        1..=MAX_GROUP_SIZE => Ok(sizes),
+        _ => Err(format!("a group has from 1 to {MAX_GROUP_SIZE} work-items")),
     }
 }
 

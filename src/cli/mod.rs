@@ -4,11 +4,14 @@
 
 mod build;
 mod demo;
+mod explain;
 mod inputs;
 mod inspect;
 mod install_icd;
 mod manual;
+mod opt;
 mod output;
+mod passes;
 mod progress;
 mod run;
 
@@ -40,6 +43,9 @@ enum Command {
     Build(build::Args),
     Run(run::Args),
     Inspect(inspect::Args),
+    Opt(opt::Args),
+    Passes(passes::Args),
+    Explain(explain::Args),
     InstallIcd(install_icd::Args),
     Completions(manual::CompletionsArgs),
     Manual(manual::Args),
@@ -52,6 +58,9 @@ impl Command {
             Self::Build(args) => args.run(),
             Self::Run(args) => args.run(),
             Self::Inspect(args) => args.run(),
+            Self::Opt(args) => args.run(),
+            Self::Passes(args) => args.run(),
+            Self::Explain(args) => args.run(),
             Self::InstallIcd(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Manual(args) => args.run(),

@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::object::files::{resolve, write_files};
 
 /// Writes to the standard output. A reader that has had enough, such as `head`, is no error.
 pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -14,6 +16,19 @@ pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Writes each product to its file, or to the standard output for `-`, but over none of the inputs.
+pub(super) fn write(outputs: &[(&PathBuf, Vec<u8>)], inputs: &[PathBuf]) -> Result<()> {
+    let outputs = outputs.iter().map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
+    let (printed, files): (Vec<_>, Vec<_>) = outputs.partition(|(path, _)| *path == Path::new("-"));
+    let inputs: Vec<_> = inputs.iter().map(|input| resolve(input)).collect();
+    if let Some((path, _)) = files.iter().find(|(path, _)| inputs.contains(&resolve(path))) {
+        let message = format!("{} is an input, and would be overwritten", path.display());
+        return Err(Error::new(ErrorKind::Io, message));
+    }
+    printed.iter().try_for_each(|(_, bytes)| print(bytes))?;
+    write_files(&files)
 }
 
 /// Writes lines to the standard error, if it can be written to.

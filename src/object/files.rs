@@ -1,12 +1,15 @@
 //! The files that a build reads and writes.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::text::as_ir_text;
 use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{self, Module};
+use crate::passes::front;
 use crate::runtime::{Options, Program};
 use crate::source::{Source, SourceOptions};
 
@@ -17,32 +20,78 @@ pub(crate) struct Inputs {
     pub(crate) files: Vec<PathBuf>,
     /// What the front end printed.
     pub(crate) warnings: String,
+    /// The binary modules among them.
+    pub(crate) spirv: Vec<Vec<u8>>,
 }
 
 impl Inputs {
-    /// Reads and links files. One named `*.cl` is OpenCL C, and any other is SPIR-V.
+    /// Reads and links files. One named `*.cl` is OpenCL C, any other is SPIR-V or IR text, and
+    /// `-` is the standard input.
     pub(crate) fn read(
         paths: &[PathBuf],
         source: &SourceOptions,
         options: &Options,
     ) -> Result<Self> {
-        let (mut files, mut warnings, mut modules) = (paths.to_vec(), String::new(), Vec::new());
+        let (mut files, mut warnings) = (paths.to_vec(), String::new());
+        let (mut names, mut spirv, mut parsed) = (Vec::new(), Vec::new(), Vec::new());
         for path in paths {
-            modules.push(
-                if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cl")) {
-                    let compiled = Source::from_file(path)?.compile(source)?;
-                    warnings.push_str(compiled.warnings());
-                    files.extend_from_slice(compiled.included_files());
-                    compiled.spirv().to_vec()
-                } else {
-                    fs::read(path).map_err(|cause| failure("read", path, &cause))?
-                },
-            );
+            let name = if path == Path::new("-") {
+                "the standard input".to_owned()
+            } else {
+                path.display().to_string()
+            };
+            let bytes = if is_source(path) {
+                let compiled = Source::from_file(path)?.compile(source)?;
+                warnings.push_str(compiled.warnings());
+                files.extend_from_slice(compiled.included_files());
+                compiled.spirv().to_vec()
+            } else {
+                read_file(path).map_err(|cause| failure("read", Path::new(&name), &cause))?
+            };
+            if let Some(text) = as_ir_text(&bytes) {
+                parsed.push(ir::parse(&text).map_err(|error| error.within(name))?);
+            } else {
+                names.push(name);
+                spirv.push(bytes);
+            }
         }
-        let names = paths.iter().map(|path| path.display().to_string());
-        let named: Vec<_> = names.zip(modules.iter().map(Vec::as_slice)).collect();
-        Ok(Self { program: Program::link_named(&named, options)?, files, warnings })
+        let named: Vec<_> = names.into_iter().zip(spirv.iter().map(Vec::as_slice)).collect();
+        let program = if parsed.is_empty() {
+            Program::link_named(&named, options)?
+        } else {
+            link_with_ir(&named, parsed, options)?
+        };
+        Ok(Self { program, files, warnings, spirv })
     }
+}
+
+pub(crate) fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cl"))
+}
+
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    if path != Path::new("-") {
+        return fs::read(path);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Specialisation constants belong to the SPIR-V, and exports may be anywhere.
+fn link_with_ir(
+    spirv: &[(String, &[u8])],
+    mut modules: Vec<Module>,
+    options: &Options,
+) -> Result<Program> {
+    let mut options = options.clone();
+    if !spirv.is_empty() {
+        let exports = std::mem::take(&mut options.exports);
+        modules.push(Program::link_named(spirv, &options)?.to_ir());
+        (options.exports, options.spec) = (exports, Vec::new());
+    }
+    let linked = if modules.len() == 1 { modules.remove(0) } else { front::link(modules)? };
+    Program::from_ir(linked, &options)
 }
 
 /// Writes files so that a failure leaves each as it was: all are staged before any is replaced.

@@ -38,7 +38,9 @@ pub(crate) fn lower(
         options.kernels.is_empty() || options.kernels.contains(&kernel.info.name)
     });
     let mut parts: Vec<_> = selected.map(|(position, _)| Part::Kernel(position)).collect();
-    if parts.is_empty() || !program.options().exports.is_empty() {
+    let has_public =
+        program.module().functions().any(|(_, function)| function.linkage == Linkage::Public);
+    if parts.is_empty() || has_public || !program.options().exports.is_empty() {
         parts.push(Part::Exports);
     }
     let lowered = map_in_parallel(&parts, program.options().thread_count(), |&part| {

@@ -105,6 +105,16 @@ impl Pass {
         self.summary
     }
 
+    /// What it requires, establishes and breaks, each with that word, unless it is nothing.
+    pub fn contract(&self) -> impl Iterator<Item = (&'static str, Properties)> + use<> {
+        let all = [
+            ("requires", self.required),
+            ("establishes", self.established),
+            ("breaks", self.broken),
+        ];
+        all.into_iter().filter(|(_, properties)| !properties.is_empty())
+    }
+
     /// The properties that hold after the pass, given those that held before.
     pub(crate) fn properties_after(&self, before: Properties) -> Properties {
         before.difference(self.broken).union(self.established)

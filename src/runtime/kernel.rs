@@ -55,6 +55,11 @@ impl Kernel {
         Self { program, position }
     }
 
+    /// Its place among the program's kernels.
+    pub(crate) fn position(&self) -> usize {
+        self.position
+    }
+
     /// Its name, arguments and attributes.
     pub fn info(&self) -> &KernelInfo {
         &self.program.module().kernels[self.position].info

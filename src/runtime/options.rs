@@ -9,7 +9,7 @@ use crate::spirv::SpecValue;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Options {
-    pub(super) spec: Vec<(u32, SpecValue)>,
+    pub(crate) spec: Vec<(u32, SpecValue)>,
     pub(crate) exports: Vec<String>,
     pub(crate) width: Option<u8>,
     pub(crate) pipeline: Pipeline,

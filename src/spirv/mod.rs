@@ -15,6 +15,7 @@ mod info;
 mod instruction;
 mod kernels;
 mod limits;
+pub(crate) mod listing;
 pub(crate) mod lower;
 mod outline;
 mod reader;

@@ -80,7 +80,7 @@ struct Sizes(Vec<usize>);
 impl Args {
     pub(super) fn run(self) -> Result<()> {
         let files: Vec<_> = std::iter::once(&self.input).chain(&self.link).cloned().collect();
-        let kernel = self.choose_kernel(&self.read.read(&files, self.code.options())?.program)?;
+        let kernel = self.choose_kernel(&self.read.read(&files, self.code.options()?)?.program)?;
         let info = kernel.info();
         let mut arguments = argument::parse_all(&self.arguments, info)?;
         let find = |index: &str| find_buffer(index, info, &arguments);

@@ -1,0 +1,71 @@
+//! IR text with the results of analyses as comments, so that it still parses.
+
+use super::facts::{Facts, Subject, subjects};
+use crate::ir::{Block, Module};
+
+/// Comments start in this column, unless the line is longer.
+const COLUMN: usize = 56;
+
+/// An analysis that can be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Analysis {
+    /// How values and branches differ between neighbouring work-items
+    Uniformity,
+    /// The loop that each block is in
+    Loops,
+    /// The immediate dominator of each block
+    Dominators,
+    /// The barrier regions that run each block
+    Regions,
+}
+
+pub(crate) fn annotated(module: &Module, analyses: &[Analysis]) -> String {
+    let text = module.to_string();
+    if analyses.is_empty() {
+        return text;
+    }
+    let facts = Facts::of(module);
+    let annotate = |(line, about): (&str, Option<(&Facts<'_>, Subject)>)| {
+        let notes = analyses.iter().filter_map(|&analysis| note(analysis, about?));
+        match notes.collect::<Vec<_>>().join(", ") {
+            notes if notes.is_empty() => format!("{line}\n"),
+            notes => format!("{line:<COLUMN$} ; {notes}\n"),
+        }
+    };
+    subjects(&text, &facts).into_iter().map(annotate).collect()
+}
+
+fn note(analysis: Analysis, (facts, subject): (&Facts<'_>, Subject)) -> Option<String> {
+    let label = |block: Block| facts.function.block_label(block);
+    let loops = &facts.structure.loops;
+    match (analysis, subject) {
+        (Analysis::Uniformity, Subject::Definition(value)) => facts
+            .shape(value)
+            .filter(|_| !facts.function.ty(value).is_void())
+            .map(|shape| shape.to_string()),
+        (Analysis::Uniformity, Subject::Terminator(block)) => {
+            facts.diverges(block).then(|| "divergent".to_owned())
+        }
+        (Analysis::Loops, Subject::Label(block)) => {
+            let inner = &loops[loops.of(block)?];
+            Some(match inner.header == block {
+                true => format!("heads a loop of depth {}", inner.depth),
+                false => format!("in loop {}", label(inner.header)),
+            })
+        }
+        (Analysis::Dominators, Subject::Label(block)) => {
+            Some(format!("dominated by {}", label(facts.structure.dominators.parent(block)?)))
+        }
+        (Analysis::Regions, Subject::Label(block)) => {
+            describe_regions(&facts.regions(block), &facts.barriers(block))
+        }
+        _ => None,
+    }
+}
+
+/// As in `region 0 or 2, then 1`.
+pub(super) fn describe_regions(entering: &[usize], starting: &[usize]) -> Option<String> {
+    let entering: Vec<_> = entering.iter().map(usize::to_string).collect();
+    let starting: String = starting.iter().map(|region| format!(", then {region}")).collect();
+    (!entering.is_empty()).then(|| format!("region {}{starting}", entering.join(" or ")))
+}

@@ -1,0 +1,15 @@
+//! Showing what the pipeline does: annotated IR, diffs, graphs, and the page that has them all.
+
+mod annotate;
+mod diff;
+mod facts;
+mod graph;
+mod origins;
+mod page;
+mod trace;
+
+pub(crate) use annotate::{Analysis, annotated};
+pub(crate) use diff::unified;
+pub(crate) use graph::dot;
+pub(crate) use origins::Origins;
+pub(crate) use page::Page;
