@@ -26,6 +26,7 @@ pub mod analysis;
 mod builtins;
 #[doc(hidden)]
 pub mod cli;
+mod check;
 mod emit;
 mod error;
 mod explain;
@@ -43,6 +44,7 @@ mod target;
 pub mod testing;
 pub mod typed;
 
+pub use check::{Report, ReportKind};
 pub use error::{Error, ErrorKind, Result};
 pub use ir::{
     Access, Addressing, ChannelOrder, ChannelType, Filter, ImageFormat, ImageShape,

@@ -26,7 +26,7 @@ pub(super) struct ReadArgs {
     include: Vec<PathBuf>,
     /// Keep the line numbers of OpenCL C, for debuggers
     #[arg(short = 'g')]
-    debug: bool,
+    pub(super) debug: bool,
     /// Options as clBuildProgram takes them, such as "-cl-std=CL3.0"
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     cl_options: Vec<String>,

@@ -5,6 +5,7 @@
 mod build;
 mod demo;
 mod explain;
+mod fuzzing;
 mod inputs;
 mod inspect;
 mod install_icd;
@@ -21,6 +22,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::fuzzing::worker;
 
 const WRONG_INPUT: u8 = 1;
 /// `EX_SOFTWARE`. Code 2, for usage, comes from clap.
@@ -42,11 +44,18 @@ enum Command {
     Demo(demo::Args),
     Build(build::Args),
     Run(run::Args),
+    Check(run::check::Args),
     Inspect(inspect::Args),
     Opt(opt::Args),
     Passes(passes::Args),
     Explain(explain::Args),
     InstallIcd(install_icd::Args),
+    Generate(fuzzing::generate::Args),
+    Fuzz(fuzzing::fuzz::Args),
+    Compare(fuzzing::compare::Args),
+    Reduce(fuzzing::reduce::Args),
+    #[command(name = worker::SUBCOMMAND, hide = true)]
+    Worker,
     Completions(manual::CompletionsArgs),
     Manual(manual::Args),
 }
@@ -62,6 +71,12 @@ impl Command {
             Self::Passes(args) => args.run(),
             Self::Explain(args) => args.run(),
             Self::InstallIcd(args) => args.run(),
+            Self::Check(args) => args.run(),
+            Self::Generate(args) => args.run(),
+            Self::Fuzz(args) => args.run(),
+            Self::Compare(args) => args.run(),
+            Self::Reduce(args) => args.run(),
+            Self::Worker => worker::serve(),
             Self::Completions(args) => args.run(),
             Self::Manual(args) => args.run(),
         }

@@ -37,10 +37,20 @@ pub struct Case {
 pub(super) struct Outcome {
     /// The bytes of each argument. Only buffers have any.
     pub(super) buffers: Vec<Vec<u8>>,
-    pub(super) printed: Vec<u8>,
+    /// What it printed, if that is known.
+    pub(super) printed: Option<Vec<u8>>,
 }
 
 impl Case {
+    /// A launch of a kernel. Without a local size, the range gets one that divides it.
+    ///
+    /// # Errors
+    /// If the module cannot be read, or has no such kernel, or the range does not fit it.
+    pub fn new(spirv: Vec<u8>, kernel: &str, range: &NdRange, inputs: Vec<Input>) -> Result<Self> {
+        let range = Program::new(&spirv)?.kernel(kernel)?.interpreted_range(range)?;
+        Ok(Self { spirv, kernel: kernel.into(), range, inputs })
+    }
+
     /// The binary module.
     pub fn spirv(&self) -> &[u8] {
         &self.spirv
@@ -108,7 +118,7 @@ impl Case {
             &mut buffers.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>(),
             observer,
         )?;
-        Ok((Outcome { buffers, printed: services.take() }, steps))
+        Ok((Outcome { buffers, printed: Some(services.take()) }, steps))
     }
 }
 
@@ -118,9 +128,12 @@ impl Outcome {
         for (position, bytes) in self.buffers.iter_mut().enumerate() {
             floats.make_nans_equal(Owner::Argument(position), bytes);
         }
-        let mut lines: Vec<_> = self.printed.split_inclusive(|&byte| byte == b'\n').collect();
-        lines.sort_unstable();
-        Self { printed: lines.concat(), buffers: self.buffers }
+        if let Some(printed) = &mut self.printed {
+            let mut lines: Vec<_> = printed.split_inclusive(|&byte| byte == b'\n').collect();
+            lines.sort_unstable();
+            *printed = lines.concat();
+        }
+        self
     }
 
     /// Says where another outcome first differs from this one.
@@ -134,7 +147,7 @@ impl Outcome {
             let (start, found, expected) = (at / 8 * 8, show(found), show(expected));
             Some(format!("argument {position} has {found} from byte {start}, not {expected}"))
         };
-        let printed = || (self.printed != found.printed).then(|| "it prints other text".to_owned());
+        let printed = || (found.printed.is_some() && self.printed != found.printed).then(|| "it prints other text".to_owned());
         self.buffers.iter().zip(&found.buffers).enumerate().find_map(buffer).or_else(printed)
     }
 }

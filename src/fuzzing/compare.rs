@@ -16,7 +16,7 @@ use crate::services::CapturedOutput;
 use crate::target::Target;
 
 /// The most steps that a case may take as it was read.
-const STEP_LIMIT: u64 = 1 << 30;
+const STEP_LIMIT: u64 = 1 << 28;
 
 /// A check that a pipeline keeps what kernels compute.
 #[derive(Clone, Debug)]
@@ -24,7 +24,6 @@ const STEP_LIMIT: u64 = 1 << 30;
 pub struct Comparison {
     pipeline: Pipeline,
     each_pass: bool,
-    pub(super) step_limit: u64,
 }
 
 /// A case, and what it gives as it was read.
@@ -43,7 +42,7 @@ pub(super) type Trace<'a> = &'a mut dyn FnMut(&str);
 impl Comparison {
     /// A check of this pipeline. It looks at each pass only once the end result is wrong.
     pub fn new(pipeline: Pipeline) -> Self {
-        Self { pipeline, each_pass: false, step_limit: STEP_LIMIT }
+        Self { pipeline, each_pass: false }
     }
 
     /// Sets whether the module is always verified and interpreted after each pass. That is far
@@ -58,7 +57,7 @@ impl Comparison {
     /// # Errors
     /// If the case itself is invalid, strays from its memory or does not end.
     pub fn interpret(&self, case: &Case, setting: Setting) -> Result<Option<Finding>> {
-        let reference = Reference::new(case, self.step_limit)?;
+        let reference = Reference::new(case)?;
         Ok(self.lower(&reference, &reference.context(setting)?, &mut |_| ()).err())
     }
 
@@ -74,7 +73,7 @@ impl Comparison {
     #[expect(unsafe_code, reason = "calls native code")]
     pub unsafe fn run(&self, case: &Case, setting: Setting) -> Result<Option<Finding>> {
         // SAFETY: the contract is the same.
-        unsafe { self.run_traced(&Reference::new(case, self.step_limit)?, setting, &mut |_| ()) }
+        unsafe { self.run_traced(&Reference::new(case)?, setting, &mut |_| ()) }
     }
 
     /// # Safety
@@ -106,7 +105,7 @@ impl Comparison {
         unsafe { code.launch(reference.case.range, &mut args, &services)? };
         drop(args);
         let buffers = memory.iter_mut().map(|memory| memory.bytes().to_vec()).collect();
-        Ok(reference.judge("native", Outcome { buffers, printed: services.take() }).err())
+        Ok(reference.judge("native", Outcome { buffers, printed: Some(services.take()) }).err())
     }
 
     /// Runs the passes, and checks their result.
@@ -150,11 +149,11 @@ impl Comparison {
 }
 
 impl<'a> Reference<'a> {
-    pub(super) fn new(case: &'a Case, step_limit: u64) -> Result<Self> {
+    pub(super) fn new(case: &'a Case) -> Result<Self> {
         let lifted = contained(|| case.lift())?;
         let mut floats = FloatStores::default();
         let (outcome, steps) =
-            contained(|| case.interpret(&close(&lifted)?, step_limit, &mut floats))?;
+            contained(|| case.interpret(&close(&lifted)?, STEP_LIMIT, &mut floats))?;
         let step_limit = 100 * steps + 1_000_000;
         Ok(Self { case, lifted, expected: outcome.normalised(&floats), floats, step_limit })
     }

@@ -13,16 +13,22 @@
 //! # Ok::<(), spirlift::Error>(())
 //! ```
 
+pub(crate) mod campaign;
 mod case;
 mod compare;
+mod driver;
 mod finding;
 mod generate;
+mod reduce;
 mod setting;
+pub(crate) mod worker;
 
 pub use case::{Case, Input};
 pub use compare::Comparison;
 pub use finding::{Finding, Symptom};
 pub use generate::{Features, Generator};
+pub(crate) use reduce::count_instructions;
+pub use reduce::{reduce, reduce_module};
 pub use setting::Setting;
 
 #[cfg(test)]

@@ -10,16 +10,16 @@ use crate::error::Result;
 use crate::passes::{Context, LocalSize};
 use crate::target::{Cpu, Target};
 
-const WIDTHS: [Option<u8>; 7] = [None, Some(1), Some(2), Some(4), Some(8), Some(16), Some(32)];
+const WIDTHS: [Option<u8>; 6] = [None, Some(1), Some(4), Some(8), Some(16), Some(32)];
 
 /// A width, a CPU level, and whether the code may rely on its launch. None may change a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setting {
-    pub(crate) width: Option<u8>,
+    width: Option<u8>,
     /// The position in [`Cpu::ALL`].
     cpu: usize,
     /// Whether the code is for this launch, as in the JIT, or for any, as in an object.
-    pub(crate) is_specialised: bool,
+    is_specialised: bool,
 }
 
 fn cpus_here() -> Vec<usize> {
@@ -41,13 +41,20 @@ impl Setting {
     /// One of [`all`](Self::all), and most often one that users get.
     pub fn from_seed(seed: u64) -> Self {
         let mut choices = Choices::Seeded(!seed);
-        let width = WIDTHS[choices.pick(&[0, 0, 0, 0, 1, 1, 2, 3, 3, 3, 4, 4, 4, 5, 5, 6])];
+        let width = WIDTHS[choices.pick(&[0, 0, 0, 0, 0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5])];
         let is_specialised = choices.one_in(2);
         Self { width, is_specialised, cpu: choices.any(cpus_here()).unwrap_or(0) }
     }
 
-    pub(crate) fn cpu(self) -> Cpu {
+    fn cpu(self) -> Cpu {
         Cpu::ALL[self.cpu]
+    }
+
+    /// The width, the CPU level and the kind of code, as the command line spells them.
+    pub(crate) fn words(self) -> [String; 3] {
+        let width = self.width.map_or("auto".into(), |width| width.to_string());
+        let code = if self.is_specialised { "specialised" } else { "general" };
+        [width, self.cpu().name().into(), code.into()]
     }
 
     /// `is_small` is what [`Context::small_launch`] means.
@@ -68,8 +75,7 @@ impl Setting {
 /// The options of `spirlift compare` that choose the setting.
 impl fmt::Display for Setting {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let width = self.width.map_or("auto".into(), |width| width.to_string());
-        let code = if self.is_specialised { "specialised" } else { "general" };
-        write!(out, "--width {width} --cpu {} --code {code}", self.cpu().name())
+        let [width, cpu, code] = self.words();
+        write!(out, "--width {width} --cpu {cpu} --code {code}")
     }
 }

@@ -6,7 +6,7 @@ use super::execute::Machine;
 use super::observer::Access;
 use super::position::ItemId;
 use crate::error::Result;
-use crate::ir::{AtomicOp, Combine, Op, Order, Scalar, Space, Type};
+use crate::ir::{AtomicOp, Combine, Op, Order, Scalar, Space, Type, eval};
 use crate::services;
 
 impl Machine<'_> {
@@ -21,8 +21,7 @@ impl Machine<'_> {
         let inst = &function[step.value];
         let (to, [a, b, c]) = (step.to, step.args);
         let site = code.site(step);
-        let access =
-            Access { site, item, address: r[a], size: 0, align: 1, writes: false, order: None };
+        let access = Access::new(site, item, r[a], 0);
         match inst.op {
             Op::Load(align) => {
                 self.load(Access { align, ..access }, inst.ty, &mut r[to..to + step.lanes])?;
@@ -41,7 +40,7 @@ impl Machine<'_> {
                 let ty = inst.args.get(1).map_or(inst.ty, |&value| function.ty(value));
                 r[to] = self.atomic(access, op, order, ty, [r[b], r[c]])?;
             }
-            Op::Fence(..) => {}
+            Op::Fence(..) => self.observer.fence(item),
             Op::Query(query, dimension) => {
                 r[to] = self.group.answer(query, dimension.into(), item.local);
             }
@@ -96,7 +95,10 @@ impl Machine<'_> {
     }
 
     fn store(&mut self, access: Access, ty: Type, lanes: &[u64]) -> Result<()> {
-        let access = Access { size: ty.bytes().into(), writes: true, ..access };
+        let size = ty.bytes().into();
+        let changes_nothing = self.tracks_undefined
+            && self.memory.bytes(access.address, size) == Some(&eval::to_bytes(ty, lanes));
+        let access = Access { size, writes: true, changes_nothing, ..access };
         if let Some(bytes) = self.write(&access)? {
             encode(ty.scalar(), lanes, bytes);
         }

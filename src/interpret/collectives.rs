@@ -3,6 +3,8 @@
 use super::code::Action;
 use super::execute::{Machine, Thread};
 use super::observer::Access;
+use super::program::scope_of;
+use super::undefined::Place;
 use crate::abi::SUB_GROUP_SIZE;
 use crate::error::{Error, Result};
 use crate::ir::eval::{self, Lanes};
@@ -33,6 +35,9 @@ impl<'a> Machine<'a> {
         };
         let members =
             |scope| team.iter().map(|&index| member(scope, &threads[index])).collect::<Vec<_>>();
+        if let Some(scope) = scope_of(inst.op).filter(|_| !matches!(inst.op, Op::GroupCopy(..))) {
+            self.observer.synchronised(scope, item);
+        }
         let results = match inst.op {
             Op::Barrier(_) => return Ok(()),
             op if !is_well_formed(op, inst.ty, &operands) => {
@@ -42,9 +47,7 @@ impl<'a> Machine<'a> {
             Op::GroupCombine(scope, span, how) => combine_all(span, how, inst.ty, &members(scope)),
             Op::GroupExchange(scope, exchange) => exchange_all(exchange, &members(scope)),
             Op::GroupCopy(scope, element_bytes) => {
-                let size = element_bytes.into();
-                let access =
-                    Access { site, item, address: 0, size, align: 1, writes: false, order: None };
+                let access = Access::new(site, item, 0, element_bytes.into());
                 self.copy_elements(access, &member(scope, leader).operands)?;
                 vec![Lanes::new(); team.len()]
             }
@@ -63,6 +66,10 @@ impl<'a> Machine<'a> {
             }
             let address = to.wrapping_add(index.wrapping_mul(to_stride));
             let source = from.wrapping_add(index.wrapping_mul(from_stride));
+            if self.tracks_undefined {
+                let place = Place { site: element.site, item: element.item };
+                self.copy_origins(address, source, element.size, place);
+            }
             self.copy(Access { address, ..element }, source)?;
         }
         Ok(())

@@ -7,6 +7,7 @@ use super::memory::{Memory, Owner};
 use super::observer::{Observer, Scene};
 use super::position::{Group, ItemId};
 use super::program::Program;
+use super::undefined::{DEFINED, Origin, Reads};
 use crate::error::{Error, Result};
 use crate::ir::eval::{self, Lanes};
 use crate::ir::{FuncId, Function, KernelInfo, Space, Value};
@@ -22,6 +23,8 @@ pub(super) struct Machine<'a> {
     pub(super) kernel: &'a KernelInfo,
     pub(super) host: Host<'a>,
     pub(super) observer: &'a mut dyn Observer,
+    pub(super) tracks_undefined: bool,
+    pub(super) reads: Reads,
     pub(super) group: Group,
     /// The address of the table of services.
     pub(super) service_table: u64,
@@ -50,6 +53,8 @@ pub(super) struct Thread<'a> {
     /// Empty once the thread has returned.
     pub(super) frames: Vec<Frame<'a>>,
     pub(super) registers: Vec<u64>,
+    /// The origin of each register, if undefined values are tracked.
+    origins: Vec<Origin>,
     /// What the outermost call returned.
     pub(super) result: Lanes,
 }
@@ -120,14 +125,32 @@ impl<'a> Machine<'a> {
             constants[register] =
                 self.memory.allocate(function[slot].size, Space::Private, owner)?;
         }
+        if self.tracks_undefined {
+            self.pass_origins(thread, code, base);
+        }
         thread.frames.push(Frame { code, at: 0, base, next_item: 0 });
         Ok(())
+    }
+
+    /// Gives a new call's parameters the origins of the caller's operands.
+    fn pass_origins(&self, thread: &mut Thread<'a>, callee: &Code, base: usize) {
+        thread.origins.truncate(base);
+        thread.origins.resize(base + callee.constants.len(), DEFINED);
+        if let Some(caller) = thread.frames.last() {
+            let function = &self.program.module[caller.code.function];
+            for &arg in &function[thread.step().value].args {
+                let start = caller.base + caller.code.registers[arg];
+                thread.origins.extend_from_within(start..start + function.ty(arg).lanes());
+            }
+        }
+        thread.origins.resize(base + callee.register_count, DEFINED);
     }
 
     /// Runs a thread until it returns, or stops at a step that waits.
     pub(super) fn run(&mut self, thread: &mut Thread<'a>) -> Result<()> {
         while let Some(frame) = thread.frames.last_mut() {
-            self.run_call(frame, &mut thread.registers[frame.base..], thread.item)?;
+            let origins = thread.origins.get_mut(frame.base..).unwrap_or_default();
+            self.run_call(frame, &mut thread.registers[frame.base..], origins, thread.item)?;
             match thread.step().action {
                 Action::Call(callee) => {
                     let args = self.arguments(thread, &[]);
@@ -143,7 +166,7 @@ impl<'a> Machine<'a> {
 
     /// Runs the steps that stay within one call. This is the hot loop, and it uses plain indexing
     /// so that it is quick in the debug builds that tests run in.
-    fn run_call(&mut self, frame: &mut Frame<'a>, r: &mut [u64], item: ItemId) -> Result<()> {
+    fn run_call(&mut self, frame: &mut Frame<'a>, r: &mut [u64], origins: &mut [Origin], item: ItemId) -> Result<()> {
         let code = frame.code;
         loop {
             self.steps += 1;
@@ -151,6 +174,9 @@ impl<'a> Machine<'a> {
                 return Err(self.out_of_steps(code.function, item));
             }
             let step = &code.steps[frame.at];
+            if self.tracks_undefined {
+                self.track(code, step, r, origins, item);
+            }
             let (to, lanes, [a, b, c]) = (step.to, step.lanes, step.args);
             let (mut next, mut i) = (frame.at + 1, 0);
             match step.action {
@@ -263,6 +289,10 @@ impl<'a> Machine<'a> {
             thread.result = result;
         } else if matches!(thread.step().action, Action::Call(_)) {
             thread.set_result(&result);
+            if self.tracks_undefined {
+                let (from, to) = (frame.base + step.args[0], thread.frame().base + thread.step().to);
+                thread.origins.copy_within(from..from + step.lanes, to);
+            }
             thread.advance();
         }
     }

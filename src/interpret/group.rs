@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::code::Action;
 use super::execute::{Machine, Thread};
+use super::observer::Divergence;
 use super::position::ItemId;
 use super::program::scope_of;
 use crate::abi::SUB_GROUP_SIZE;
@@ -62,8 +63,26 @@ impl<'a> Machine<'a> {
         by_place.sort_by(|&a, &b| compare_places(&waiting[a], &waiting[b]));
         let teams: Vec<&[usize]> =
             by_place.chunk_by(|&a, &b| compare_places(&waiting[a], &waiting[b]).is_eq()).collect();
+        if let Some(divergence) = self.divergence(waiting, &teams) {
+            let (observer, scene) = self.observe();
+            observer.diverged(&scene, &divergence);
+        }
         teams.iter().try_for_each(|team| self.complete(waiting, team))?;
         Ok((0..waiting.len()).collect())
+    }
+
+    fn divergence(&self, waiting: &[Thread<'a>], teams: &[&[usize]]) -> Option<Divergence> {
+        let site = |thread: &Thread<'a>| thread.frame().code.site(thread.step());
+        let first = &waiting[teams[0][0]];
+        let (absent, absent_at) = match teams.get(1).map(|team| &waiting[team[0]]) {
+            Some(other) => (other.item, Some(site(other))),
+            None => {
+                let is_here = |local| waiting.get(local as usize).is_some_and(|it| it.item.local == local);
+                let local = (0..self.group.items()).find(|&local| !is_here(local))?;
+                (ItemId { local, ..first.item }, None)
+            }
+        };
+        Some(Divergence { site: site(first), waiting: first.item, absent, absent_at })
     }
 
     fn scope(&self, thread: &Thread<'a>) -> Scope {

@@ -5,6 +5,7 @@ use super::execute::{Machine, Thread};
 use super::memory::Owner;
 use super::observer::{Observer, Strict};
 use super::position::Group;
+use super::undefined::Reads;
 use crate::abi::{self, RawRange};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::eval::{self, Lanes};
@@ -118,6 +119,8 @@ impl Interpreter {
             memory: &mut self.memory,
             kernel: &kernel.info,
             host: Host { services: launch.services, queue: &queue },
+            tracks_undefined: observer.tracks_undefined(),
+            reads: Reads::default(),
             observer,
             group: Group::new(launch.range, 0),
             service_table: 0,
@@ -277,7 +280,7 @@ impl<'a> Machine<'a> {
 
         for number in 0..groups {
             self.group = Group::new(range, number);
-            per_group.iter().for_each(|&local| self.memory.allocation_mut(local).bytes.fill(0));
+            per_group.iter().for_each(|&local| self.memory.renew(local));
             let count = if kernel.form == KernelForm::PerItem { self.group.items() } else { 1 };
             self.run_group((kernel.function, &args), number, count, threads)?;
         }

@@ -4,6 +4,7 @@
 //! through integers, vectors and memory. An allocation starts in the middle of its range of
 //! addresses, so a stray pointer on either side still names it.
 
+use super::undefined::{Origin, UNREAD};
 use crate::error::{Error, Result};
 use crate::ir::{FuncId, GlobalId, IdMap, Module, SlotId, Space};
 use crate::services::KernelMemory;
@@ -39,6 +40,8 @@ pub(crate) struct Allocation {
     pub(crate) space: Space,
     pub(crate) owner: Owner,
     pub(crate) writable: bool,
+    /// The origin of each byte. While it is empty, no byte has been written.
+    origins: Vec<Origin>,
 }
 
 #[derive(Debug)]
@@ -60,7 +63,7 @@ pub(crate) fn split(address: u64) -> (usize, i64) {
 
 impl Allocation {
     const NOTHING: Self =
-        Self { bytes: Vec::new(), space: Space::Generic, owner: Owner::Nothing, writable: false };
+        Self { bytes: Vec::new(), space: Space::Generic, owner: Owner::Nothing, writable: false, origins: Vec::new() };
 }
 
 impl Memory {
@@ -117,7 +120,7 @@ impl Memory {
             self.allocations.push(Allocation::NOTHING);
             self.allocations.len() - 1
         });
-        self.allocations[number] = Allocation { bytes, space, owner, writable: true };
+        self.allocations[number] = Allocation { bytes, space, owner, writable: true, origins: Vec::new() };
         (number as u64) << OFFSET_BITS | MIDDLE
     }
 
@@ -151,6 +154,24 @@ impl Memory {
         let allocation = self.allocation_mut(address);
         let bytes = allocation.bytes.get_mut(start..start.checked_add(size as usize)?);
         bytes.filter(|_| allocation.writable)
+    }
+
+    /// The origins of some bytes. There are none for memory that the host initialises.
+    pub(super) fn origins_mut(&mut self, address: u64, size: u64) -> &mut [Origin] {
+        let is_inside = self.bytes(address, size).is_some();
+        let allocation = self.allocation_mut(address);
+        if !(is_inside && allocation.writable && matches!(allocation.space, Space::Private | Space::Local)) {
+            return &mut [];
+        }
+        allocation.origins.resize(allocation.bytes.len(), UNREAD);
+        &mut allocation.origins[split(address).1 as usize..][..size as usize]
+    }
+
+    /// Makes an allocation as it was when it was new.
+    pub(super) fn renew(&mut self, address: u64) {
+        let allocation = self.allocation_mut(address);
+        allocation.bytes.fill(0);
+        allocation.origins.clear();
     }
 }
 

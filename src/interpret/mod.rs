@@ -18,12 +18,15 @@ mod memory;
 mod observer;
 mod position;
 mod program;
+mod undefined;
 
 pub(crate) use collectives::{identity, is_well_formed};
 pub(crate) use floats::{FloatStores, make_nans_equal};
 pub(crate) use launch::{Argument, Launch};
 pub(crate) use memory::{Owner, split};
-pub(crate) use observer::{Access, Observer, Scene, Strict};
+pub(crate) use observer::{Access, Divergence, Observer, Scene, Strict, UndefinedUse};
+pub(crate) use position::ItemId;
+pub(crate) use program::Site;
 
 use crate::error::Result;
 use crate::ir::Module;

@@ -5,7 +5,7 @@ use super::position::ItemId;
 use super::program::{Program, Site};
 use crate::abi::RawRange;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{KernelInfo, Order, Space};
+use crate::ir::{KernelInfo, Order, Scope, Space};
 
 /// A read or write of memory, about to happen.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +19,36 @@ pub(crate) struct Access {
     pub(crate) writes: bool,
     /// The order, if it is atomic.
     pub(crate) order: Option<Order>,
+    /// Whether it stores what is there already. Only an observer of undefined values is told.
+    pub(crate) changes_nothing: bool,
+}
+
+impl Access {
+    /// A plain read.
+    pub(super) fn new(site: Site, item: ItemId, address: u64, size: u64) -> Self {
+        Self { site, item, address, size, align: 1, writes: false, order: None, changes_nothing: false }
+    }
+}
+
+/// A use of a value that came from memory which nothing had written.
+pub(crate) struct UndefinedUse<'a> {
+    pub(crate) site: Site,
+    pub(crate) item: ItemId,
+    /// What the item does with it, such as `branches on`.
+    pub(crate) how: &'static str,
+    pub(crate) read_at: Site,
+    /// Names the memory.
+    pub(crate) read_from: &'a str,
+}
+
+/// An item that waits for its group, and another that will not come.
+#[derive(Clone, Copy)]
+pub(crate) struct Divergence {
+    pub(crate) site: Site,
+    pub(crate) waiting: ItemId,
+    pub(crate) absent: ItemId,
+    /// Where the other waits, unless it has returned.
+    pub(crate) absent_at: Option<Site>,
 }
 
 /// What an observer may look at.
@@ -46,6 +76,21 @@ pub(crate) trait Observer {
         let message = format!("{item} {}, at {place}", scene.describe_stray(access));
         Err(Error::new(ErrorKind::Fault, message))
     }
+
+    /// Whether it wants to hear of [`undefined`](Self::undefined) values, which slows the launch.
+    fn tracks_undefined(&self) -> bool {
+        false
+    }
+
+    fn undefined(&mut self, _scene: &Scene<'_>, _used: &UndefinedUse<'_>) {}
+
+    /// The group is released although its items are not all at one place.
+    fn diverged(&mut self, _scene: &Scene<'_>, _divergence: &Divergence) {}
+
+    fn fence(&mut self, _item: ItemId) {}
+
+    /// The group or sub-group of this item has waited for its members.
+    fn synchronised(&mut self, _scope: Scope, _member: ItemId) {}
 }
 
 /// The observer of a plain launch, which ends at the first stray access.

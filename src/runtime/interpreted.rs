@@ -7,7 +7,7 @@ use super::kernel::Kernel;
 use super::program::{Program, close};
 use crate::abi::RawRange;
 use crate::error::{Error, ErrorKind, Result};
-use crate::interpret::{Argument, Interpreter, Launch};
+use crate::interpret::{Argument, Interpreter, Launch, Observer};
 use crate::ir::KernelInfo;
 use crate::services::Services;
 
@@ -39,6 +39,7 @@ pub(super) fn launch(
     range: RawRange,
     args: &mut [Arg<'_>],
     services: &dyn Services,
+    observer: &mut dyn Observer,
 ) -> Result<()> {
     // The interpreter takes writable buffers, so it gets copies of the inputs and pipes.
     let mut copies: Vec<_> = args.iter().map(copy).collect();
@@ -79,9 +80,11 @@ pub(super) fn launch(
     };
     let position = kernels.iter().position(|name| *name == kernel.name);
     let position = position.ok_or_else(|| Error::internal("internal error: a kernel was lost"))?;
-    interpreter.launch(
+    interpreter.set_step_limit(program.options().step_limit);
+    interpreter.launch_observed(
         &Launch { kernel: position, range, arguments: &arguments, services },
         &mut buffers,
+        observer,
     )?;
 
     for (arg, copy) in args.iter().zip(&copies) {

@@ -14,6 +14,8 @@ use super::traits::KernelTraits;
 use super::variants::{Assumptions, Variant};
 use super::{children, compiling, groups, interpreted};
 use crate::abi::{self, RawRange};
+use crate::check::{Checker, Report};
+use crate::interpret::{Observer, Strict};
 use crate::error::{Error, Result};
 use crate::ir::{KernelInfo, KnownArgument, Module};
 use crate::services::enqueue::DeviceQueue;
@@ -166,16 +168,48 @@ impl Kernel {
         args: &mut [Arg<'_>],
         services: &dyn Services,
     ) -> Result<()> {
-        let grid = self.named(self.checked(range, args))?;
+        self.observe(range, args, services, &mut Strict)
+    }
+
+    /// Runs the kernel in the interpreter, and reports its mistakes: stray and misaligned accesses,
+    /// values that nothing wrote, data races and divergent barriers. A correct kernel gets none.
+    ///
+    /// The launch goes on after each, with a stray read giving zeros and a stray write dropped.
+    ///
+    /// # Errors
+    /// If the range or arguments do not fit, or one is an [`Arg::pointer`] that is not null.
+    pub fn diagnose(
+        &self,
+        range: &NdRange,
+        args: &mut [Arg<'_>],
+        services: &dyn Services,
+    ) -> Result<Vec<Report>> {
+        let mut checker = Checker::default();
+        self.observe(range, args, services, &mut checker)?;
+        Ok(checker.finish())
+    }
+
+    fn observe(
+        &self,
+        range: &NdRange,
+        args: &mut [Arg<'_>],
+        services: &dyn Services,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        self.named(self.checked(range, args))?;
         self.named(self.closed())?;
-        if grid.items == 0 {
-            return Ok(());
-        }
-        let local =
-            grid.local.unwrap_or_else(|| groups::dividing(&grid, self.info(), self.threads()));
-        compiling(|| {
-            interpreted::launch(&self.program, self.info(), raw_range(&grid, local), args, services)
-        })
+        let range = self.interpreted_range(range)?;
+        compiling(|| interpreted::launch(&self.program, self.info(), range, args, services, observer))
+    }
+
+    /// The range with a local size that divides it, unless it has one.
+    pub(crate) fn interpreted_range(&self, range: &NdRange) -> Result<RawRange> {
+        let grid = range.check(self.info())?;
+        let choose = || match grid.items {
+            0 => [1; 3],
+            _ => groups::dividing(&grid, self.info(), self.threads()),
+        };
+        Ok(raw_range(&grid, grid.local.unwrap_or_else(choose)))
     }
 
     /// Settles everything about a native launch but the addresses. An empty range has no plan.

@@ -13,6 +13,7 @@ pub struct Options {
     pub(crate) exports: Vec<String>,
     pub(crate) width: Option<u8>,
     pub(crate) pipeline: Pipeline,
+    pub(super) step_limit: Option<u64>,
     threads: Option<usize>,
 }
 
@@ -50,6 +51,12 @@ impl Options {
     /// Compiles with these passes in place of the standard ones. They see one kernel at a time.
     pub fn pipeline(self, pipeline: Pipeline) -> Self {
         Self { pipeline, ..self }
+    }
+
+    /// Makes an interpreted launch fail once its work-items have together run this many
+    /// instructions. By default there is no limit, and native code never has one.
+    pub fn step_limit(self, steps: u64) -> Self {
+        Self { step_limit: Some(steps), ..self }
     }
 
     pub(crate) fn thread_count(&self) -> usize {

@@ -2,8 +2,10 @@
 
 mod argument;
 mod array;
+pub(super) mod check;
 mod element;
 mod guarded;
+mod launch;
 mod npy;
 
 use std::ffi::OsString;
@@ -13,10 +15,11 @@ use super::inputs::{CodeArgs, ReadArgs};
 use super::output::{self, printable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::object::files::write_files;
-use crate::{Kernel, KernelInfo, NdRange, Program};
+use crate::KernelInfo;
 use argument::Argument;
+pub(super) use launch::LaunchArgs;
 
-const FORMS: &str = "\
+pub(super) const FORMS: &str = "\
 Each argument of the kernel is one of:
   2.5  -7  0xff  1,2,3,4   a number, or the numbers of a vector or struct
   FILE.npy                 an array from NumPy
@@ -33,28 +36,12 @@ Example:
 /// Unless it is asked for, a buffer shows no more elements than this.
 const MOST_SHOWN: usize = 1024;
 
-/// Run a kernel with arguments from the command line
+/// Run a kernel of a SPIR-V module or of OpenCL C (*.cl), with arguments from the command line
 #[derive(clap::Args)]
 #[command(after_help = FORMS)]
 pub(super) struct Args {
-    /// A SPIR-V module, or OpenCL C (*.cl)
-    #[arg(value_name = "FILE")]
-    input: PathBuf,
-    /// The kernel's arguments, in order
-    #[arg(value_name = "ARGUMENT")]
-    arguments: Vec<OsString>,
-    /// The kernel to run, if there are several
-    #[arg(long, value_name = "NAME")]
-    kernel: Option<String>,
-    /// The number of work-items in each dimension
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_sizes)]
-    global: Sizes,
-    /// The size of a work-group [default: chosen]
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_sizes)]
-    local: Option<Sizes>,
-    /// The global id of the first work-item
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_sizes)]
-    offset: Option<Sizes>,
+    #[command(flatten)]
+    launch: LaunchArgs,
     /// Write the buffer with this position or name: as an array to *.npy, or else raw (repeatable)
     #[arg(long, value_name = "INDEX=FILE", value_parser = parse_save)]
     save: Vec<(String, PathBuf)>,
@@ -74,15 +61,11 @@ pub(super) struct Args {
     read: ReadArgs,
 }
 
-#[derive(Clone)]
-struct Sizes(Vec<usize>);
-
 impl Args {
     pub(super) fn run(self) -> Result<()> {
-        let files: Vec<_> = std::iter::once(&self.input).chain(&self.link).cloned().collect();
-        let kernel = self.choose_kernel(&self.read.read(&files, self.code.options()?)?.program)?;
+        let files: Vec<_> = std::iter::once(&self.launch.input).chain(&self.link).cloned().collect();
+        let (kernel, mut arguments) = self.launch.prepare(&self.read.read(&files, self.code.options()?)?.program)?;
         let info = kernel.info();
-        let mut arguments = argument::parse_all(&self.arguments, info)?;
         let find = |index: &str| find_buffer(index, info, &arguments);
         let saved: Vec<_> =
             self.save.iter().map(|(index, _)| find(index)).collect::<Result<_>>()?;
@@ -96,11 +79,11 @@ impl Args {
 
         if self.interpret {
             kernel.interpret(
-                &self.range(),
+                &self.launch.range(),
                 &mut arguments.iter_mut().map(Argument::lend).collect::<Vec<_>>(),
             )?;
         } else {
-            guarded::launch(&kernel, &self.range(), &mut arguments)?;
+            guarded::launch(&kernel, &self.launch.range(), &mut arguments)?;
         }
 
         self.save(&saved, &arguments)?;
@@ -113,26 +96,6 @@ impl Args {
             output::note("note: the kernel changed no buffer; --print INDEX shows one");
         }
         show(&changed, MOST_SHOWN, info, &arguments)
-    }
-
-    fn choose_kernel(&self, program: &Program) -> Result<Kernel> {
-        let mut kernels: Vec<_> = program.kernels().collect();
-        match (&self.kernel, kernels.len()) {
-            (Some(name), _) => program.kernel(name),
-            (None, 1) => Ok(kernels.remove(0)),
-            (None, 0) => Err(mismatch(format!("{} has no kernel", self.input.display()))),
-            (None, _) => {
-                let names: Vec<_> =
-                    kernels.iter().map(|kernel| kernel.info().name.as_str()).collect();
-                Err(mismatch(format!("choose a kernel with --kernel: {}", names.join(", "))))
-            }
-        }
-    }
-
-    fn range(&self) -> NdRange {
-        let range = NdRange::new(&self.global.0);
-        let range = self.local.iter().fold(range, |range, local| range.with_local(&local.0));
-        self.offset.iter().fold(range, |range, offset| range.with_offset(&offset.0))
     }
 
     fn save(&self, positions: &[usize], arguments: &[Argument]) -> Result<()> {
@@ -185,11 +148,6 @@ fn mismatch(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Launch, message)
 }
 
-fn parse_sizes(text: &str) -> Result<Sizes, &'static str> {
-    let sizes = array::parse_shape(text).filter(|sizes| sizes.len() <= 3);
-    sizes.map(Sizes).ok_or("expected one to three whole numbers, such as 1024,768")
-}
-
 fn parse_save(text: &str) -> Result<(String, PathBuf), &'static str> {
     let parts = text.split_once('=').filter(|(index, file)| !index.is_empty() && !file.is_empty());
     parts
@@ -197,11 +155,11 @@ fn parse_save(text: &str) -> Result<(String, PathBuf), &'static str> {
         .ok_or("expected INDEX=FILE, such as 2=out.npy")
 }
 
-/// Puts a space before each of `run`'s negative numbers, such as `-1e-3,2` and `-inf`, which clap
+/// Puts a space before each negative number of a launch, such as `-1e-3,2` and `-inf`, which clap
 /// would otherwise take for options.
 pub(super) fn shield_negative_numbers(mut words: Vec<OsString>) -> Vec<OsString> {
-    if words.get(1).is_some_and(|command| command == "run") {
-        for word in &mut words {
+    if words.get(1).is_some_and(|command| ["run", "check", "compare", "reduce"].iter().any(|name| command == name)) {
+        for word in words.iter_mut().take_while(|word| *word != "--") {
             if let [b'-', b'0'..=b'9' | b'.', ..]
             | [b'-', b'i', b'n', b'f', ..]
             | [b'-', b'n', b'a', b'n', ..] = word.as_encoded_bytes()

@@ -1,0 +1,158 @@
+//! Finds undefined behaviour in a launch, by watching the interpreter run it.
+//!
+//! It sees the kernel as it was read, before any pass hides an access or moves a barrier.
+
+mod order;
+mod races;
+
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+
+use crate::error::Result;
+use crate::interpret::{Access, Divergence, ItemId, Observer, Scene, Site, UndefinedUse, split};
+use crate::ir::Scope;
+use races::Races;
+
+/// A kind of mistake in a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ReportKind {
+    /// An access outside its buffer or variable, or a write to constants.
+    OutOfBounds,
+    /// An access at an address that lacks the alignment of its type.
+    Misaligned,
+    /// A value from private or local memory that nothing wrote decides a branch, an address or a
+    /// result.
+    Uninitialised,
+    /// Two work-items touch one byte, one of them writes it, and nothing orders them.
+    DataRace,
+    /// The work-items of a group do not all come to the same barrier or collective.
+    DivergentBarrier,
+}
+
+/// A mistake at one place in a kernel. It prints as the first time that it happened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    kind: ReportKind,
+    message: String,
+    count: u64,
+}
+
+impl Report {
+    /// What kind of mistake it is.
+    pub fn kind(&self) -> ReportKind {
+        self.kind
+    }
+
+    /// How often it happened.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+}
+
+impl fmt::Display for ReportKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::OutOfBounds => "out of bounds",
+            Self::Misaligned => "misaligned access",
+            Self::Uninitialised => "uninitialised value",
+            Self::DataRace => "data race",
+            Self::DivergentBarrier => "divergent barrier",
+        })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", self.kind, self.message)?;
+        if self.count > 1 { write!(out, "\n  ({} times in all)", self.count) } else { Ok(()) }
+    }
+}
+
+/// The observer that makes reports.
+#[derive(Default)]
+pub(crate) struct Checker {
+    reports: Vec<Report>,
+    /// The position of the report for each kind and place.
+    known: FxHashMap<(ReportKind, Site), usize>,
+    races: Races,
+}
+
+impl Checker {
+    /// The reports, in the order in which they first happened.
+    pub(crate) fn finish(self) -> Vec<Report> {
+        self.reports
+    }
+
+    fn report(&mut self, kind: ReportKind, site: Site, message: impl FnOnce() -> String) {
+        let position = *self.known.entry((kind, site)).or_insert_with(|| {
+            self.reports.push(Report { kind, message: message(), count: 0 });
+            self.reports.len() - 1
+        });
+        self.reports[position].count += 1;
+    }
+}
+
+/// `work-item (3) does this`, and on a line of its own where.
+fn event(scene: &Scene<'_>, item: ItemId, deed: impl fmt::Display, site: Site) -> String {
+    format!("{} {deed}\n  at {}", item.within(scene.range), scene.program.describe(site))
+}
+
+impl Observer for Checker {
+    fn tracks_undefined(&self) -> bool {
+        true
+    }
+
+    fn access(&mut self, scene: &Scene<'_>, access: &Access) -> Result<()> {
+        let Access { site, item, align, .. } = *access;
+        if split(access.address).1 % i64::from(align) != 0 {
+            self.report(ReportKind::Misaligned, site, || {
+                let deed = scene.describe_access(access);
+                event(scene, item, format_args!("{deed}, which is not aligned to {align}"), site)
+            });
+        }
+        if let Some(earlier) = self.races.record(scene, access) {
+            self.report(ReportKind::DataRace, site, || {
+                let deed = if earlier.writes { "wrote there" } else { "read there" };
+                let now = event(scene, item, scene.describe_access(access), site);
+                format!("{now}\n  with no barrier since {}", event(scene, earlier.item, deed, earlier.site))
+            });
+        }
+        Ok(())
+    }
+
+    fn stray(&mut self, scene: &Scene<'_>, access: &Access) -> Result<()> {
+        self.report(ReportKind::OutOfBounds, access.site, || {
+            event(scene, access.item, scene.describe_stray(access), access.site)
+        });
+        Ok(())
+    }
+
+    fn undefined(&mut self, scene: &Scene<'_>, used: &UndefinedUse<'_>) {
+        self.report(ReportKind::Uninitialised, used.read_at, || {
+            let deed = format_args!("{} a value that was never written", used.how);
+            let (place, origin) = (scene.program.describe(used.read_at), used.read_from);
+            format!("{}\n  which was read from {origin}\n  at {place}", event(scene, used.item, deed, used.site))
+        });
+    }
+
+    fn diverged(&mut self, scene: &Scene<'_>, divergence: &Divergence) {
+        let Divergence { site, waiting, absent, absent_at } = *divergence;
+        self.report(ReportKind::DivergentBarrier, site, || {
+            let other = match absent_at {
+                Some(elsewhere) => event(scene, absent, "waits at another, or in another call", elsewhere),
+                None => format!("{} has returned", absent.within(scene.range)),
+            };
+            format!("{}\n  but {other}", event(scene, waiting, "waits for its group", site))
+        });
+    }
+
+    fn fence(&mut self, item: ItemId) {
+        self.races.order.fence(item);
+    }
+
+    fn synchronised(&mut self, scope: Scope, member: ItemId) {
+        self.races.order.barrier(scope, member);
+    }
+}
