@@ -148,6 +148,10 @@ impl Observer for Checker {
         });
     }
 
+    fn started(&mut self) {
+        self.races = Races::default();
+    }
+
     fn fence(&mut self, item: ItemId) {
         self.races.order.fence(item);
     }

@@ -87,6 +87,9 @@ pub(crate) trait Observer {
     /// The group is released although its items are not all at one place.
     fn diverged(&mut self, _scene: &Scene<'_>, _divergence: &Divergence) {}
 
+    /// A kernel starts, after all that came before it. Kernels that it enqueues start too.
+    fn started(&mut self) {}
+
     fn fence(&mut self, _item: ItemId) {}
 
     /// The group or sub-group of this item has waited for its members.

@@ -4,6 +4,7 @@ use std::sync::PoisonError;
 
 use super::argument::{Arg, Passed};
 use super::kernel::Kernel;
+use super::mapped::{self, Mapped};
 use super::program::{Program, close};
 use crate::abi::RawRange;
 use crate::error::{Error, ErrorKind, Result};
@@ -40,10 +41,11 @@ pub(super) fn launch(
     args: &mut [Arg<'_>],
     services: &dyn Services,
     observer: &mut dyn Observer,
+    mapped: &mut Mapped,
 ) -> Result<()> {
     // The interpreter takes writable buffers, so it gets copies of the inputs and pipes.
     let mut copies: Vec<_> = args.iter().map(copy).collect();
-    let mut buffers = Vec::new();
+    let mut buffers: Vec<_> = mapped.copies.iter_mut().map(Vec::as_mut_slice).collect();
     let mut arguments = Vec::new();
     for (position, (arg, copy)) in args.iter_mut().zip(&mut copies).enumerate() {
         let (passed, image) = match &mut arg.0 {
@@ -56,6 +58,10 @@ pub(super) fn launch(
             let plain = Argument::Buffer { index, offset: 0 };
             image.map_or(plain, |descriptor| Argument::Image { index, descriptor })
         };
+        let region = match passed {
+            Passed::Pointer(address, _) => mapped::find(&mapped.spans, address.addr()),
+            _ => None,
+        };
         arguments.push(match passed {
             Passed::Sampler(sampler) => Argument::Bytes(sampler.bits().to_le_bytes().into()),
             Passed::Value(bytes, _) => Argument::Bytes(bytes.to_vec()),
@@ -64,6 +70,12 @@ pub(super) fn launch(
             Passed::Input(_) | Passed::Pipe(_) => lend(copy.as_mut_slice()),
             Passed::Local(size) => Argument::Local(*size as u64),
             Passed::Pointer(address, _) if address.is_null() => Argument::Null,
+            _ if let (Some((index, offset)), None) = (region, image) => {
+                Argument::Buffer { index, offset }
+            }
+            _ if let (Some((index, 0)), Some(descriptor)) = (region, image) => {
+                Argument::Image { index, descriptor }
+            }
             Passed::Pointer(..) | Passed::Image(_) => {
                 let message = format!(
                     "argument {position} is a raw pointer, which the interpreter cannot check"

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use super::argument::{self, Arg};
+use super::mapped::Mapped;
 use super::pace::Pace;
 use super::program::{Program, close};
 use super::range::{Grid, NdRange};
@@ -168,7 +169,7 @@ impl Kernel {
         args: &mut [Arg<'_>],
         services: &dyn Services,
     ) -> Result<()> {
-        self.observe(range, args, services, &mut Strict)
+        self.observe(range, args, services, &mut Strict, &mut Mapped::default())
     }
 
     /// Runs the kernel in the interpreter, and reports its mistakes: stray and misaligned accesses,
@@ -185,7 +186,30 @@ impl Kernel {
         services: &dyn Services,
     ) -> Result<Vec<Report>> {
         let mut checker = Checker::default();
-        self.observe(range, args, services, &mut checker)?;
+        self.observe(range, args, services, &mut checker, &mut Mapped::default())?;
+        Ok(checker.finish())
+    }
+
+    /// As [`diagnose`](Self::diagnose), and also takes each [`Arg::pointer`] that has a size.
+    ///
+    /// # Safety
+    /// Each such pointer must be valid for that size, and writable where the kernel writes. No
+    /// other code may be writing there.
+    ///
+    /// # Errors
+    /// If the range or arguments do not fit, or a pointer that is not null has no size.
+    #[expect(unsafe_code, reason = "follows the caller's pointers")]
+    pub unsafe fn diagnose_pointers(
+        &self,
+        range: &NdRange,
+        args: &mut [Arg<'_>],
+        services: &dyn Services,
+    ) -> Result<Vec<Report>> {
+        // SAFETY: the caller vouches for the pointers.
+        let (mut checker, mut mapped) = (Checker::default(), unsafe { Mapped::read(args) });
+        self.observe(range, args, services, &mut checker, &mut mapped)?;
+        // SAFETY: as above.
+        unsafe { mapped.write_back() };
         Ok(checker.finish())
     }
 
@@ -195,11 +219,12 @@ impl Kernel {
         args: &mut [Arg<'_>],
         services: &dyn Services,
         observer: &mut dyn Observer,
+        mapped: &mut Mapped,
     ) -> Result<()> {
         self.named(self.checked(range, args))?;
         self.named(self.closed())?;
         let range = self.interpreted_range(range)?;
-        compiling(|| interpreted::launch(&self.program, self.info(), range, args, services, observer))
+        compiling(|| interpreted::launch(&self.program, self.info(), range, args, services, observer, mapped))
     }
 
     /// The range with a local size that divides it, unless it has one.

@@ -16,6 +16,7 @@ mod image;
 mod interpreted;
 mod kernel;
 mod lowered;
+mod mapped;
 mod options;
 mod pace;
 mod pipe;
