@@ -24,9 +24,9 @@
 mod abi;
 pub mod analysis;
 mod builtins;
+mod check;
 #[doc(hidden)]
 pub mod cli;
-mod check;
 mod emit;
 mod error;
 mod explain;

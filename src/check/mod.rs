@@ -116,7 +116,10 @@ impl Observer for Checker {
             self.report(ReportKind::DataRace, site, || {
                 let deed = if earlier.writes { "wrote there" } else { "read there" };
                 let now = event(scene, item, scene.describe_access(access), site);
-                format!("{now}\n  with no barrier since {}", event(scene, earlier.item, deed, earlier.site))
+                format!(
+                    "{now}\n  with no barrier since {}",
+                    event(scene, earlier.item, deed, earlier.site)
+                )
             });
         }
         Ok(())
@@ -133,7 +136,10 @@ impl Observer for Checker {
         self.report(ReportKind::Uninitialised, used.read_at, || {
             let deed = format_args!("{} a value that was never written", used.how);
             let (place, origin) = (scene.program.describe(used.read_at), used.read_from);
-            format!("{}\n  which was read from {origin}\n  at {place}", event(scene, used.item, deed, used.site))
+            format!(
+                "{}\n  which was read from {origin}\n  at {place}",
+                event(scene, used.item, deed, used.site)
+            )
         });
     }
 
@@ -141,7 +147,9 @@ impl Observer for Checker {
         let Divergence { site, waiting, absent, absent_at } = *divergence;
         self.report(ReportKind::DivergentBarrier, site, || {
             let other = match absent_at {
-                Some(elsewhere) => event(scene, absent, "waits at another, or in another call", elsewhere),
+                Some(elsewhere) => {
+                    event(scene, absent, "waits at another, or in another call", elsewhere)
+                }
                 None => format!("{} has returned", absent.within(scene.range)),
             };
             format!("{}\n  but {other}", event(scene, waiting, "waits for its group", site))

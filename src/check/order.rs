@@ -86,9 +86,11 @@ impl Order {
         let after = |event: Option<&Time>| event.is_some_and(|&event| time < event);
         let sub_group = item.local / SUB_GROUP_SIZE;
         let waited = time < group.barrier
-            || (earlier.local / SUB_GROUP_SIZE == sub_group && after(group.sub_group_barriers.get(&sub_group)));
+            || (earlier.local / SUB_GROUP_SIZE == sub_group
+                && after(group.sub_group_barriers.get(&sub_group)));
         let handed_over = || {
-            (after(self.published.get(&earlier)) || after(self.published_by_group.get(&earlier.group)))
+            (after(self.published.get(&earlier))
+                || after(self.published_by_group.get(&earlier.group)))
                 && (after(group.acquired.get(&item.local)) || time < group.acquired_by_all)
         };
         earlier == item || (earlier.group == item.group && waited) || handed_over()

@@ -60,7 +60,10 @@ impl Races {
         };
         let mut rival = None;
         for address in access.address..access.address + access.size {
-            let page = self.pages.entry(address / PAGE).or_insert_with(|| vec![History::default(); PAGE as usize]);
+            let page = self
+                .pages
+                .entry(address / PAGE)
+                .or_insert_with(|| vec![History::default(); PAGE as usize]);
             let history = &mut page[(address % PAGE) as usize];
             rival = rival.or_else(|| history.rival(&touch, access.changes_nothing, is_settled));
             history.add(&touch, is_settled);
@@ -70,11 +73,17 @@ impl Races {
 }
 
 impl History {
-    fn rival(&self, new: &Touch, changes_nothing: bool, is_settled: impl Fn(&Touch) -> bool) -> Option<Touch> {
+    fn rival(
+        &self,
+        new: &Touch,
+        changes_nothing: bool,
+        is_settled: impl Fn(&Touch) -> bool,
+    ) -> Option<Touch> {
         // Items that all store the same value, such as a flag, leave it there in any order.
         let write = self.write.iter().filter(|_| !changes_nothing);
         let mut earlier = write.chain(self.reads.iter().chain(&self.atomics).flatten());
-        let conflicts = |old: &Touch| (old.writes || new.writes) && !(old.is_atomic && new.is_atomic);
+        let conflicts =
+            |old: &Touch| (old.writes || new.writes) && !(old.is_atomic && new.is_atomic);
         earlier.find(|old| conflicts(old) && !is_settled(old)).map(|old| **old)
     }
 
@@ -84,7 +93,8 @@ impl History {
             Touch { writes: false, .. } => &mut self.reads,
             _ => return *self = Self { write: Some(new.clone()), ..Self::default() },
         };
-        let is_open = |touch: &Option<Rc<Touch>>| touch.as_ref().is_some_and(|touch| !is_settled(touch));
+        let is_open =
+            |touch: &Option<Rc<Touch>>| touch.as_ref().is_some_and(|touch| !is_settled(touch));
         let previous = latest.replace(new.clone());
         if is_open(&previous) && !is_open(other) {
             *other = previous;

@@ -147,7 +147,10 @@ impl Outcome {
             let (start, found, expected) = (at / 8 * 8, show(found), show(expected));
             Some(format!("argument {position} has {found} from byte {start}, not {expected}"))
         };
-        let printed = || (found.printed.is_some() && self.printed != found.printed).then(|| "it prints other text".to_owned());
+        let printed = || {
+            (found.printed.is_some() && self.printed != found.printed)
+                .then(|| "it prints other text".to_owned())
+        };
         self.buffers.iter().zip(&found.buffers).enumerate().find_map(buffer).or_else(printed)
     }
 }

@@ -52,7 +52,11 @@ fn unusable(cause: impl std::fmt::Display) -> Error {
 }
 
 fn succeeded(function: &str, status: i32) -> Result<()> {
-    if status == 0 { Ok(()) } else { Err(Error::invalid(format!("{function} gave error {status}"))) }
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(Error::invalid(format!("{function} gave error {status}")))
+    }
 }
 
 /// A queue on the first device of a platform. It lasts as long as the process.
@@ -157,6 +161,7 @@ fn find_platform(library: &Library, wanted: &str) -> Result<Handle> {
         }
         names.push(name);
     }
-    let message = format!("no OpenCL platform has {wanted:?} in its name; the loader has {names:?}");
+    let message =
+        format!("no OpenCL platform has {wanted:?} in its name; the loader has {names:?}");
     Err(Error::new(ErrorKind::Io, message))
 }

@@ -66,7 +66,11 @@ impl Worker {
             stopped => stopped.insert(spawn(opponent).map_err(io_error)?),
         };
         let request = serde_json::to_string(&(case, opponent)).map_err(io_error)? + "\n";
-        child.stdin.as_ref().map_or(Ok(()), |mut pipe| pipe.write_all(request.as_bytes())).map_err(io_error)?;
+        child
+            .stdin
+            .as_ref()
+            .map_or(Ok(()), |mut pipe| pipe.write_all(request.as_bytes()))
+            .map_err(io_error)?;
         let mut stage = "lift".to_owned();
         let finding = loop {
             match replies.recv_timeout(self.patience) {
@@ -75,7 +79,11 @@ impl Worker {
                 Ok(Reply::Invalid(message)) => return Err(Error::invalid(message)),
                 Ok(Reply::Unusable(message)) => return Err(Error::new(ErrorKind::Io, message)),
                 Err(RecvTimeoutError::Timeout) => {
-                    break Finding::new(Symptom::Hang, &stage, format!("no end after {:?}", self.patience));
+                    break Finding::new(
+                        Symptom::Hang,
+                        &stage,
+                        format!("no end after {:?}", self.patience),
+                    );
                 }
                 Err(RecvTimeoutError::Disconnected) => {
                     break Finding::new(Symptom::Crash, &stage, child.wait().map_err(io_error)?);
@@ -115,7 +123,8 @@ fn spawn(opponent: &Opponent) -> io::Result<(Child, Receiver<Reply>)> {
     // Other drivers print on the same stream, so a line that is no reply is passed over.
     let lines = output.split(b'\n').map_while(io::Result::ok);
     let mut parsed = lines.filter_map(|line| serde_json::from_slice(&line).ok());
-    std::thread::Builder::new().spawn(move || parsed.try_for_each(|reply| sender.send(reply)).is_ok())?;
+    std::thread::Builder::new()
+        .spawn(move || parsed.try_for_each(|reply| sender.send(reply)).is_ok())?;
     Ok((child, replies))
 }
 
@@ -137,7 +146,9 @@ pub(crate) fn serve() -> Result<()> {
         send(&match answer(&case, &opponent, &mut driver, trace) {
             Ok(finding) => Reply::Done(finding),
             Err(error) => match error.kind() {
-                ErrorKind::Internal => Reply::Done(Some(Finding::new(Symptom::Failure, "lift", error))),
+                ErrorKind::Internal => {
+                    Reply::Done(Some(Finding::new(Symptom::Failure, "lift", error)))
+                }
                 ErrorKind::Io => Reply::Unusable(error.to_string()),
                 _ => Reply::Invalid(error.to_string()),
             },
@@ -166,7 +177,8 @@ fn answer(
                 Some(driver) => driver,
                 none => none.insert(Driver::open(if is_path(name) { "" } else { name })?),
             };
-            let outcome = driver.run(case).map_err(|error| Finding::new(Symptom::Failure, "driver", error));
+            let outcome =
+                driver.run(case).map_err(|error| Finding::new(Symptom::Failure, "driver", error));
             Ok(outcome.and_then(|outcome| reference.judge("driver", outcome)).err())
         }
     }

@@ -166,7 +166,13 @@ impl<'a> Machine<'a> {
 
     /// Runs the steps that stay within one call. This is the hot loop, and it uses plain indexing
     /// so that it is quick in the debug builds that tests run in.
-    fn run_call(&mut self, frame: &mut Frame<'a>, r: &mut [u64], origins: &mut [Origin], item: ItemId) -> Result<()> {
+    fn run_call(
+        &mut self,
+        frame: &mut Frame<'a>,
+        r: &mut [u64],
+        origins: &mut [Origin],
+        item: ItemId,
+    ) -> Result<()> {
         let code = frame.code;
         loop {
             self.steps += 1;
@@ -290,7 +296,8 @@ impl<'a> Machine<'a> {
         } else if matches!(thread.step().action, Action::Call(_)) {
             thread.set_result(&result);
             if self.tracks_undefined {
-                let (from, to) = (frame.base + step.args[0], thread.frame().base + thread.step().to);
+                let (from, to) =
+                    (frame.base + step.args[0], thread.frame().base + thread.step().to);
                 thread.origins.copy_within(from..from + step.lanes, to);
             }
             thread.advance();

@@ -77,7 +77,8 @@ impl<'a> Machine<'a> {
         let (absent, absent_at) = match teams.get(1).map(|team| &waiting[team[0]]) {
             Some(other) => (other.item, Some(site(other))),
             None => {
-                let is_here = |local| waiting.get(local as usize).is_some_and(|it| it.item.local == local);
+                let is_here =
+                    |local| waiting.get(local as usize).is_some_and(|it| it.item.local == local);
                 let local = (0..self.group.items()).find(|&local| !is_here(local))?;
                 (ItemId { local, ..first.item }, None)
             }

@@ -3,7 +3,7 @@
 use super::Interpreter;
 use super::execute::{Machine, Thread};
 use super::memory::Owner;
-use super::observer::{Observer, Strict};
+use super::observer::Observer;
 use super::position::Group;
 use super::undefined::Reads;
 use crate::abi::{self, RawRange};
@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::eval::{self, Lanes};
 use crate::ir::{ArgKind, FuncId, Kernel, KernelForm, KernelInfo, RawImage, Space, Type};
 use crate::services::enqueue::DeviceQueue;
-use crate::services::{Host, Services, StandardOutput};
+use crate::services::{Host, Services};
 
 /// What the host passes for one parameter.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,8 +43,9 @@ impl Interpreter {
     ///
     /// # Errors
     /// If the launch does not fit the kernel, an access strays, or a limit is reached.
+    #[cfg(test)]
     pub(crate) fn launch(&mut self, launch: &Launch<'_>, buffers: &mut [&mut [u8]]) -> Result<()> {
-        self.launch_observed(launch, buffers, &mut Strict).map(drop)
+        self.launch_observed(launch, buffers, &mut super::Strict).map(drop)
     }
 
     /// As [`launch`](Self::launch), but the observer sees each access and judges the stray ones.
@@ -65,13 +66,14 @@ impl Interpreter {
     ///
     /// # Errors
     /// As [`launch`](Self::launch).
+    #[cfg(test)]
     pub(crate) fn call(
         &mut self,
         id: FuncId,
         arguments: &[Argument],
         buffers: &mut [&mut [u8]],
     ) -> Result<Lanes> {
-        self.call_observed(id, arguments, buffers, &StandardOutput, &mut Strict)
+        self.call_observed(id, arguments, buffers, &crate::StandardOutput, &mut super::Strict)
     }
 
     /// As [`call`](Self::call), with these services and this observer.

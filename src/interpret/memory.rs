@@ -62,8 +62,13 @@ pub(crate) fn split(address: u64) -> (usize, i64) {
 }
 
 impl Allocation {
-    const NOTHING: Self =
-        Self { bytes: Vec::new(), space: Space::Generic, owner: Owner::Nothing, writable: false, origins: Vec::new() };
+    const NOTHING: Self = Self {
+        bytes: Vec::new(),
+        space: Space::Generic,
+        owner: Owner::Nothing,
+        writable: false,
+        origins: Vec::new(),
+    };
 }
 
 impl Memory {
@@ -120,7 +125,8 @@ impl Memory {
             self.allocations.push(Allocation::NOTHING);
             self.allocations.len() - 1
         });
-        self.allocations[number] = Allocation { bytes, space, owner, writable: true, origins: Vec::new() };
+        self.allocations[number] =
+            Allocation { bytes, space, owner, writable: true, origins: Vec::new() };
         (number as u64) << OFFSET_BITS | MIDDLE
     }
 
@@ -160,7 +166,10 @@ impl Memory {
     pub(super) fn origins_mut(&mut self, address: u64, size: u64) -> &mut [Origin] {
         let is_inside = self.bytes(address, size).is_some();
         let allocation = self.allocation_mut(address);
-        if !(is_inside && allocation.writable && matches!(allocation.space, Space::Private | Space::Local)) {
+        if !(is_inside
+            && allocation.writable
+            && matches!(allocation.space, Space::Private | Space::Local))
+        {
             return &mut [];
         }
         allocation.origins.resize(allocation.bytes.len(), UNREAD);

@@ -26,7 +26,16 @@ pub(crate) struct Access {
 impl Access {
     /// A plain read.
     pub(super) fn new(site: Site, item: ItemId, address: u64, size: u64) -> Self {
-        Self { site, item, address, size, align: 1, writes: false, order: None, changes_nothing: false }
+        Self {
+            site,
+            item,
+            address,
+            size,
+            align: 1,
+            writes: false,
+            order: None,
+            changes_nothing: false,
+        }
     }
 }
 

@@ -37,12 +37,20 @@ pub(super) struct Place {
 
 impl Machine<'_> {
     /// Works out the origins of a step's result, just before the step runs on the registers `r`.
-    pub(super) fn track(&mut self, code: &Code, step: &Step, r: &[u64], o: &mut [Origin], item: ItemId) {
+    pub(super) fn track(
+        &mut self,
+        code: &Code,
+        step: &Step,
+        r: &[u64],
+        o: &mut [Origin],
+        item: ItemId,
+    ) {
         let (to, [a, b, c]) = (step.to, step.args);
         let place = Place { site: code.site(step), item };
         match step.action {
             Action::Lanewise(op, result, _) => (0..step.lanes).for_each(|i| {
-                let decides = |bits| [a + i, b + i].iter().any(|&at| o[at] == DEFINED && r[at] == bits);
+                let decides =
+                    |bits| [a + i, b + i].iter().any(|&at| o[at] == DEFINED && r[at] == bits);
                 o[to + i] = match op {
                     Op::Select => o[a + i].max(o[if r[a + i] != 0 { b } else { c } + i]),
                     Op::And | Op::Mul if decides(0) => DEFINED,
@@ -56,7 +64,9 @@ impl Machine<'_> {
             }
             Action::Gather(ref from) => (0..step.lanes).for_each(|i| o[to + i] = o[from[i]]),
             Action::Jump(ref moves, _) => moves.iter().for_each(|&(to, from)| o[to] = o[from]),
-            Action::Branch(..) | Action::Switch(..) => self.need_defined(o[a], "branches on", place),
+            Action::Branch(..) | Action::Switch(..) => {
+                self.need_defined(o[a], "branches on", place)
+            }
             Action::Evaluate => {
                 // A result that is partly defined counts as defined.
                 let function = &self.program.module[code.function];
@@ -110,16 +120,24 @@ impl Machine<'_> {
         if self.memory.allocation(address).space == Space::Global {
             // Three lanes are stored as four.
             let meant = if lanes.len() == 4 { &lanes[..3] } else { lanes };
-            return self.need_defined(meant.iter().copied().max().unwrap_or(DEFINED), "stores", place);
+            return self.need_defined(
+                meant.iter().copied().max().unwrap_or(DEFINED),
+                "stores",
+                place,
+            );
         }
         let bytes = self.memory.origins_mut(address, ty.bytes().into());
-        bytes.chunks_mut(ty.scalar().bytes() as usize).zip(lanes).for_each(|(lane, &origin)| lane.fill(origin));
+        bytes
+            .chunks_mut(ty.scalar().bytes() as usize)
+            .zip(lanes)
+            .for_each(|(lane, &origin)| lane.fill(origin));
     }
 
     pub(super) fn copy_origins(&mut self, to: u64, from: u64, size: u64, place: Place) {
         let origins = self.memory.origins_mut(from, size).to_vec();
         if self.memory.allocation(to).space == Space::Global {
-            let origin = self.once_read(origins.into_iter().min().unwrap_or(DEFINED), from, place.site);
+            let origin =
+                self.once_read(origins.into_iter().min().unwrap_or(DEFINED), from, place.site);
             return self.need_defined(origin, "stores", place);
         }
         match self.memory.origins_mut(to, size) {
@@ -144,10 +162,15 @@ impl Machine<'_> {
     }
 
     fn need_defined(&mut self, origin: Origin, how: &'static str, Place { site, item }: Place) {
-        let read = origin.checked_sub(UNREAD + 1).map(|position| self.reads.all[position as usize].clone());
+        let read = origin
+            .checked_sub(UNREAD + 1)
+            .map(|position| self.reads.all[position as usize].clone());
         if let Some((read_at, read_from)) = read {
             let (observer, scene) = self.observe();
-            observer.undefined(&scene, &UndefinedUse { site, item, how, read_at, read_from: &read_from });
+            observer.undefined(
+                &scene,
+                &UndefinedUse { site, item, how, read_at, read_from: &read_from },
+            );
         }
     }
 }

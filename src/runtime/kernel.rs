@@ -16,8 +16,8 @@ use super::variants::{Assumptions, Variant};
 use super::{children, compiling, groups, interpreted};
 use crate::abi::{self, RawRange};
 use crate::check::{Checker, Report};
-use crate::interpret::{Observer, Strict};
 use crate::error::{Error, Result};
+use crate::interpret::{Observer, Strict};
 use crate::ir::{KernelInfo, KnownArgument, Module};
 use crate::services::enqueue::DeviceQueue;
 use crate::services::{Host, Services, StandardOutput};
@@ -224,7 +224,9 @@ impl Kernel {
         self.named(self.checked(range, args))?;
         self.named(self.closed())?;
         let range = self.interpreted_range(range)?;
-        compiling(|| interpreted::launch(&self.program, self.info(), range, args, services, observer, mapped))
+        compiling(|| {
+            interpreted::launch(&self.program, self.info(), range, args, services, observer, mapped)
+        })
     }
 
     /// The range with a local size that divides it, unless it has one.

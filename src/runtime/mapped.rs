@@ -48,7 +48,9 @@ impl Mapped {
     /// # Safety
     /// The memory must still be valid, and writable where the kernel wrote.
     pub(super) unsafe fn write_back(&self) {
-        for (address, &byte) in self.spans.iter().cloned().flatten().zip(self.copies.iter().flatten()) {
+        for (address, &byte) in
+            self.spans.iter().cloned().flatten().zip(self.copies.iter().flatten())
+        {
             let place = with_exposed_provenance_mut::<u8>(address);
             // SAFETY: the caller vouches for the place.
             unsafe {

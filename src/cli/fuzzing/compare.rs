@@ -50,7 +50,11 @@ impl ComparisonArgs {
     }
 
     /// The first fault, and what it was found against.
-    pub(super) fn find(&self, case: &Case, worker: &mut Worker) -> Result<Option<(Finding, Opponent)>> {
+    pub(super) fn find(
+        &self,
+        case: &Case,
+        worker: &mut Worker,
+    ) -> Result<Option<(Finding, Opponent)>> {
         let opponents = self.opponents();
         if opponents.is_empty() {
             return Err(Error::new(ErrorKind::Launch, "this machine cannot run code for that CPU"));

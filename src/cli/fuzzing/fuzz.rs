@@ -66,14 +66,16 @@ impl Args {
             Ok(())
         })?;
         drop(status);
-        let groups: String = causes.iter().map(|(cause, count)| format!("{count:6}  {cause}\n")).collect();
+        let groups: String =
+            causes.iter().map(|(cause, count)| format!("{count:6}  {cause}\n")).collect();
         output::print(format!("{}\n{groups}", summary(kernels, causes.values().sum())))?;
         let message = format!("the findings are in {}", self.output.display());
         last_opponent.map_or(Ok(()), |opponent| Err(found(&opponent, message)))
     }
 
     fn campaign(&self) -> Campaign {
-        let usual = if self.method.against.is_some() { Features::PORTABLE } else { Features::all() };
+        let usual =
+            if self.method.against.is_some() { Features::PORTABLE } else { Features::all() };
         let usual_time = self.count.map_or(Duration::from_secs(60), |_| Duration::MAX);
         Campaign {
             generator: self.kernels.generator(usual),
@@ -93,7 +95,8 @@ impl Args {
             Error::new(ErrorKind::Io, format!("cannot make {}: {cause}", self.output.display()))
         })?;
         let path = self.output.join(format!("{}.spv", trial.seed));
-        let replay = format!("spirlift compare {} {}", save(&trial.case, &path)?, options_for(opponent));
+        let replay =
+            format!("spirlift compare {} {}", save(&trial.case, &path)?, options_for(opponent));
         let text = format!("seed {}: {finding}\n  {replay}\n", trial.seed);
         write_files(&[(&path.with_extension("txt"), text.as_bytes())])?;
         output::print(text)

@@ -34,7 +34,9 @@ struct GeneratorArgs {
 }
 
 fn named_features() -> impl Iterator<Item = (String, Features)> {
-    let single = Features::all().iter_names().map(|(name, bit)| (name.to_lowercase().replace('_', "-"), bit));
+    let single = Features::all()
+        .iter_names()
+        .map(|(name, bit)| (name.to_lowercase().replace('_', "-"), bit));
     let sets = [("portable", Features::PORTABLE), ("all", Features::all())];
     single.chain(sets.map(|(name, set)| (name.to_owned(), set)))
 }
@@ -121,7 +123,8 @@ fn launch_words(case: &Case) -> String {
     let mut words = format!("--global {global} --local {local} --offset {offset}\n");
     let kernel = Program::new(case.spirv()).and_then(|program| program.kernel(case.kernel()));
     for (position, input) in case.inputs().iter().enumerate() {
-        let data = kernel.as_ref().ok().and_then(|kernel| kernel.info().args[position].data.as_ref());
+        let data =
+            kernel.as_ref().ok().and_then(|kernel| kernel.info().args[position].data.as_ref());
         let word = match (input, data) {
             (Input::Value(bytes), Some(DataType::Float(32))) => {
                 format!("f32:{}", bytemuck::pod_read_unaligned::<f32>(bytes))

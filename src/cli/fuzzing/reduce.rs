@@ -58,27 +58,39 @@ impl Args {
         };
         write_files(&[(&self.output, &reduced)])?;
         drop(status);
-        let ((before, _), (after, all)) = (count_instructions(&original)?, count_instructions(&reduced)?);
-        output::print(format!("from {before} instructions in functions to {after} ({all} in all)\n"))
+        let ((before, _), (after, all)) =
+            (count_instructions(&original)?, count_instructions(&reduced)?);
+        output::print(format!(
+            "from {before} instructions in functions to {after} ({all} in all)\n"
+        ))
     }
 
-    fn by_comparison(&self, case: &Case, keep: impl Fn(&[u8], bool) -> Result<bool>) -> Result<Vec<u8>> {
+    fn by_comparison(
+        &self,
+        case: &Case,
+        keep: impl Fn(&[u8], bool) -> Result<bool>,
+    ) -> Result<Vec<u8>> {
         let mut worker = Worker::new(self.comparison.method.timeout);
         let (finding, opponent) = self.comparison.find(case, &mut worker)?.ok_or_else(|| {
             Error::new(ErrorKind::Launch, "the results agree, so there is nothing to reduce")
         })?;
         output::note(format_args!("reducing: {finding}"));
-        let reduced = fuzzing::reduce(case, |candidate| match worker.compare(candidate, &opponent) {
-            Err(error) if error.kind() == ErrorKind::Io => Err(error),
-            found => {
-                let cause = found.ok().flatten().map(|found| found.cause());
-                keep(candidate.spirv(), cause == Some(finding.cause()))
-            }
-        });
+        let reduced =
+            fuzzing::reduce(case, |candidate| match worker.compare(candidate, &opponent) {
+                Err(error) if error.kind() == ErrorKind::Io => Err(error),
+                found => {
+                    let cause = found.ok().flatten().map(|found| found.cause());
+                    keep(candidate.spirv(), cause == Some(finding.cause()))
+                }
+            });
         Ok(reduced?.spirv)
     }
 
-    fn by_command(&self, original: &[u8], keep: impl Fn(&[u8], bool) -> Result<bool>) -> Result<Vec<u8>> {
+    fn by_command(
+        &self,
+        original: &[u8],
+        keep: impl Fn(&[u8], bool) -> Result<bool>,
+    ) -> Result<Vec<u8>> {
         let folder = tempfile::tempdir().map_err(|cause| self.cannot_run(&cause))?;
         let path = folder.path().join("candidate.spv");
         let fails = |spirv: &[u8]| {
@@ -102,7 +114,8 @@ impl Args {
         let mut command = Command::new(&self.command[0]);
         command.args(words.iter().map(|word| if word == "{}" { path } else { word }));
         command.args(words.iter().all(|word| word != "{}").then_some(path));
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let mut child =
+            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let start = Instant::now();
         while child.try_wait()?.is_none() {
             if start.elapsed() > self.comparison.method.timeout {

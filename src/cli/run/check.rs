@@ -28,10 +28,12 @@ pub(in crate::cli) struct Args {
 
 impl Args {
     pub(in crate::cli) fn run(mut self) -> Result<()> {
-        let files: Vec<_> = std::iter::once(&self.launch.input).chain(&self.link).cloned().collect();
+        let files: Vec<_> =
+            std::iter::once(&self.launch.input).chain(&self.link).cloned().collect();
         let options = self.max_steps.into_iter().fold(Options::new(), Options::step_limit);
         self.read.debug = true;
-        let (kernel, mut arguments) = self.launch.prepare(&self.read.read(&files, options)?.program)?;
+        let (kernel, mut arguments) =
+            self.launch.prepare(&self.read.read(&files, options)?.program)?;
         let mut args: Vec<_> = arguments.iter_mut().map(Argument::lend).collect();
         let reports = kernel.diagnose(&self.launch.range(), &mut args, &StandardOutput)?;
         reports.iter().for_each(output::note);

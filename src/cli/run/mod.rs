@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 
 use super::inputs::{CodeArgs, ReadArgs};
 use super::output::{self, printable};
+use crate::KernelInfo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::object::files::write_files;
-use crate::KernelInfo;
 use argument::Argument;
 pub(super) use launch::LaunchArgs;
 
@@ -63,8 +63,10 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(self) -> Result<()> {
-        let files: Vec<_> = std::iter::once(&self.launch.input).chain(&self.link).cloned().collect();
-        let (kernel, mut arguments) = self.launch.prepare(&self.read.read(&files, self.code.options()?)?.program)?;
+        let files: Vec<_> =
+            std::iter::once(&self.launch.input).chain(&self.link).cloned().collect();
+        let (kernel, mut arguments) =
+            self.launch.prepare(&self.read.read(&files, self.code.options()?)?.program)?;
         let info = kernel.info();
         let find = |index: &str| find_buffer(index, info, &arguments);
         let saved: Vec<_> =
@@ -158,7 +160,9 @@ fn parse_save(text: &str) -> Result<(String, PathBuf), &'static str> {
 /// Puts a space before each negative number of a launch, such as `-1e-3,2` and `-inf`, which clap
 /// would otherwise take for options.
 pub(super) fn shield_negative_numbers(mut words: Vec<OsString>) -> Vec<OsString> {
-    if words.get(1).is_some_and(|command| ["run", "check", "compare", "reduce"].iter().any(|name| command == name)) {
+    if words.get(1).is_some_and(|command| {
+        ["run", "check", "compare", "reduce"].iter().any(|name| command == name)
+    }) {
         for word in words.iter_mut().take_while(|word| *word != "--") {
             if let [b'-', b'0'..=b'9' | b'.', ..]
             | [b'-', b'i', b'n', b'f', ..]

@@ -5,8 +5,9 @@
 
 use rspirv::spirv::Op;
 
-use super::flow::{Label, Variable};
-use super::writer::{Ty, Val};
+use super::counter::Counter;
+use super::flow::Label;
+use super::writer::Ty;
 use super::{Features, Generation};
 
 /// Which items of a group run a piece of code together.
@@ -145,25 +146,15 @@ impl Generation<'_> {
         let is_uniform = self.wants_uniform();
         let inner =
             Context { loops: context.loops + 1, ..context.inside(is_uniform, Reach::Loose) };
-        let bound = match self.choices.below(3) {
-            0 => self.out.constant(Ty::U32, 1 + self.choices.below(5) as u64),
-            _ => self.small(if context.loops == 0 { 7 } else { 3 }, is_uniform),
-        };
-        let (exit, counter) = (self.label(), self.body.variables.len());
-        self.body.variables.push(Variable {
-            ty: Ty::U32,
-            id: self.out.word(0),
-            in_memory: false,
-            is_uniform: inner.reach == Reach::All,
-            is_counter: true,
-        });
+        let exit = self.label();
+        let counter = self.open_counter(context.loops == 0, is_uniform, inner.reach == Reach::All);
         let [header, middle, latch] = [(); 3].map(|()| self.label());
         let targets = [Some(exit), Some(latch)];
         let tests_first = self.choices.one_in(2);
         if tests_first {
             self.jump(header);
             self.place_header(header);
-            self.go_on(counter, bound, middle, exit);
+            self.go_on(counter, middle, exit);
             self.place(middle);
             self.with_targets(inner, &targets);
         } else if self.has(Features::IRREDUCIBLE) && self.choices.one_in(2) {
@@ -180,21 +171,37 @@ impl Generation<'_> {
             self.with_targets(inner, &targets);
         }
         self.fall_into(latch);
-        let count = self.read(counter);
-        let next = self.out.with_constant(Op::IAdd, count, 1);
-        self.assign(counter, next);
+        self.step_counter(counter);
         if tests_first {
             self.jump(header)
         } else {
-            self.go_on(counter, bound, header, exit)
+            self.go_on(counter, header, exit)
         }
-        self.body.variables.pop();
+        self.close_counter(counter);
         self.place(exit);
     }
 
-    fn go_on(&mut self, counter: usize, bound: Val, again: Label, exit: Label) {
-        let (count, op) = (self.read(counter), self.choices.pick(&[Op::ULessThan, Op::SLessThan]));
-        let more = self.out.compare(op, count, bound);
+    fn go_on(&mut self, counter: Counter, again: Label, exit: Label) {
+        let more = self.test_counter(counter);
         self.branch(more, again, exit);
+    }
+
+    /// A branch that no item takes, since the kernel's integer argument is small.
+    pub(super) fn dead_end(&mut self, _: Context) {
+        let (argument, any) = (self.body.scalars[0], self.small(3, false));
+        let sum = self.out.binary(Op::IAdd, argument, any);
+        let limit = self.out.constant(Ty::U32, 100);
+        let never = self.out.compare(Op::UGreaterThan, sum, limit);
+        let [end, onward] = [(); 2].map(|()| self.label());
+        self.branch(never, end, onward);
+        if self.choices.one_in(2) {
+            self.place(end);
+            self.out.effect(Op::Unreachable, &[]);
+        } else {
+            self.place_header(end);
+            self.store_output();
+            self.jump(end);
+        }
+        self.place(onward);
     }
 }

@@ -17,6 +17,8 @@ const INT_BINARY: &[Std] = &[
     Std::u_abs_diff,
 ];
 
+const INT_TERNARY: &[Std] = &[Std::bitselect, Std::s_mad_hi, Std::u_mad_sat, Std::s_mad_sat];
+
 const EXACT_UNARY: &[Std] = &[Std::fabs, Std::floor, Std::ceil, Std::trunc, Std::rint, Std::round];
 
 const INEXACT_UNARY: &[Std] =
@@ -95,6 +97,9 @@ impl Generation<'_> {
         let value = match self.choices.below(10) {
             0 | 1 => self.constant(ty),
             2 => self.coordinate(uniform),
+            3 if !is_deep && self.has(Features::TABLES) && self.choices.one_in(5) => {
+                self.look_up(uniform)
+            }
             3 if !is_deep => self.input(ty, uniform),
             4 if !is_deep && !uniform => self.own_memory(),
             _ => {
@@ -167,6 +172,10 @@ impl Generation<'_> {
         }
         let b = self.partner(a, uniform);
         match form {
+            9 if self.choices.one_in(3) => {
+                let c = self.expression(ty, uniform);
+                self.out.library(self.choices.pick(INT_TERNARY), ty, &[a.id, b.id, c.id])
+            }
             9 | 8 => self.out.library(self.choices.pick(INT_BINARY), ty, &[a.id, b.id]),
             7 => {
                 // Neither 0 nor -1, so that nothing overflows.

@@ -3,6 +3,7 @@
 use rspirv::spirv::{FunctionControl, Op, StorageClass};
 
 use super::control::{Context, Reach, Target};
+use super::counter::Cursor;
 use super::flow::{LabelState, Variable};
 use super::group::Tile;
 use super::memory::{Column, Record};
@@ -23,6 +24,7 @@ pub(super) struct Body {
     pub(super) scalars: Vec<Val>,
     pub(super) variables: Vec<Variable>,
     pub(super) records: Vec<Record>,
+    pub(super) cursors: Vec<Cursor>,
     pub(super) labels: Vec<LabelState>,
     pub(super) targets: Vec<Target>,
     pub(super) readable_tile: Option<Tile>,
@@ -70,7 +72,7 @@ impl Generation<'_> {
         (id, params[4..].to_vec())
     }
 
-    fn private(&mut self, ty: Id) -> Id {
+    pub(super) fn private(&mut self, ty: Id) -> Id {
         let (pointer, id) = (self.out.pointer(StorageClass::Function, ty), self.out.id());
         self.body.privates.push((Op::Variable, vec![pointer, id, StorageClass::Function as u32]));
         id
@@ -94,7 +96,7 @@ impl Generation<'_> {
         }
         if self.has(Features::PRIVATE_ARRAYS) && self.choices.one_in(2) {
             let members = [(); 3].map(|()| self.any_type());
-            let length = self.choices.pick(&[3, 1, 2, 4, 5, 8, 17]);
+            let length = self.choices.pick(&[3, 1, 2, 4, 4, 5, 8, 8, 17, 300]);
             let parts = [
                 self.out.ty(members[0]),
                 self.out.array(members[1], length),
@@ -206,6 +208,11 @@ impl Generation<'_> {
             ),
             (weight(2, nests && self.has(Features::SWITCHES)), Self::switch),
             (weight(1, nests), Self::block),
+            (weight(6, self.body.variables.iter().any(|it| it.is_counter)), |this, _| {
+                this.accumulate()
+            }),
+            (weight(1, context.depth > 0 && self.has(Features::DEAD_ENDS)), Self::dead_end),
+            (weight(1, context.depth > 0 && self.has(Features::PRINTF)), |this, _| this.print()),
             (weight(4, context.depth > 0), Self::leave),
             (weight(3, !self.helpers.is_empty()), Self::call),
             (weight(2, together), |this, _| this.barrier()),

@@ -5,7 +5,7 @@ use rspirv::spirv::{
 };
 
 use super::control::{Context, Reach};
-use super::memory::COMMUTING;
+use super::memory::{COMMUTING, INPUT_BYTES};
 use super::writer::{Id, Kind, Ty, Val};
 use super::{Features, Generation};
 
@@ -71,12 +71,36 @@ impl Generation<'_> {
         self.out.op(Op::Load, tile.ty, &[address])
     }
 
+    /// Fills a tile with `async_work_group_strided_copy`, and waits for it.
+    fn copy_input(&mut self, tile: Tile, stride: u64) {
+        let event = self.out.declare(Op::TypeEvent, None, &[]);
+        let none = self.out.declare(Op::ConstantNull, Some(event), &[]);
+        let [first, stride] = [0, stride].map(|number| self.out.constant(Ty::U64, number));
+        let (source, (_, size)) = (self.input_address(tile.ty, first), self.place_in_group());
+        let (scope, one) = (self.out.word(Scope::Workgroup as u32), self.out.word(1));
+        let operands = [scope, tile.base, source, size.id, stride.id, none];
+        let (started, list) =
+            (self.out.raw(Op::GroupAsyncCopy, event, &operands), self.private(event));
+        self.out.effect(Op::Store, &[list, started]);
+        self.out.require(Capability::GenericPointer);
+        let generic = self.out.pointer(StorageClass::Generic, event);
+        let list = self.out.raw(Op::PtrCastToGeneric, generic, &[list]);
+        self.out.effect(Op::GroupWaitEvents, &[scope, one, list]);
+    }
+
     /// Each item writes its element of a tile, and between two barriers reads any.
     pub(super) fn exchange(&mut self, context: Context) {
         let tile = self.new_tile();
-        let (value, (id, _)) = (self.expression(tile.ty, false), self.place_in_group());
-        let own = self.element(StorageClass::Workgroup, tile.base, tile.ty, id);
-        self.out.effect(Op::Store, &[own, value.id]);
+        let stride = self.choices.pick(&[1, 1, 3]);
+        let fits =
+            self.range.group_size() * stride * u64::from(tile.ty.bytes()) <= INPUT_BYTES.into();
+        if fits && self.has(Features::COPIES) && self.choices.one_in(4) {
+            self.copy_input(tile, stride);
+        } else {
+            let (value, (id, _)) = (self.expression(tile.ty, false), self.place_in_group());
+            let own = self.element(StorageClass::Workgroup, tile.base, tile.ty, id);
+            self.out.effect(Op::Store, &[own, value.id]);
+        }
         self.barrier();
         if tile.ty == Ty::U32 && self.has(Features::ATOMICS) && self.choices.one_in(2) {
             let (value, address) = (self.expression(Ty::U32, false), self.any_element(tile));

@@ -7,8 +7,8 @@ use rspirv::spirv::{
     BuiltIn, Capability, Decoration, Op, OpenclStd100Op as Std, Scope, StorageClass,
 };
 
-use super::Generation;
 use super::writer::{Id, Kind, Ty, Val};
+use super::{Features, Generation};
 
 /// The size of the input buffer.
 pub(super) const INPUT_BYTES: u32 = 4096;
@@ -23,7 +23,7 @@ pub(super) const COMMUTING: [Op; 6] =
 /// A part of the output with an element for each work-item.
 #[derive(Clone, Copy)]
 pub(super) struct Column {
-    ty: Ty,
+    pub(super) ty: Ty,
     offset: u64,
     /// The distance between the elements of neighbouring items.
     stride: u64,
@@ -41,8 +41,12 @@ pub(super) struct Record {
 
 impl Generation<'_> {
     /// The number of this work-item in the launch, from 0, in 32 or 64 bits.
-    fn item_number(&mut self) -> Val {
+    pub(super) fn item_number(&mut self) -> Val {
         let ty = self.choices.pick(&[Ty::U64, Ty::U32]);
+        self.item_number_as(ty)
+    }
+
+    pub(super) fn item_number_as(&mut self, ty: Ty) -> Val {
         let mut number = None;
         for dimension in (0..self.range.work_dim as usize).rev() {
             let id = self.launch_value(BuiltIn::GlobalInvocationId, dimension);
@@ -60,7 +64,7 @@ impl Generation<'_> {
     }
 
     /// An operation on small numbers, which may say that it does not overflow.
-    fn index_arithmetic(&mut self, op: Op, index: Val, constant: u64) -> Val {
+    pub(super) fn index_arithmetic(&mut self, op: Op, index: Val, constant: u64) -> Val {
         let result = self.out.with_constant(op, index, constant);
         if self.choices.one_in(3) {
             self.out.decorate(result.id, Decoration::NoSignedWrap, &[]);
@@ -98,24 +102,27 @@ impl Generation<'_> {
             let (number, shift) = (self.item_number(), self.choices.below(4) as u64);
             let index = self.index_arithmetic(Op::IAdd, number, shift);
             let last = self.out.constant(index.ty, self.choices.pick(&[length - 1, 9]));
-            let is_inside = self.range.global_size.iter().product::<u64>() + shift <= length;
+            let is_inside = self.items() + shift <= length;
             match self.choices.below(3) {
                 0 | 1 if is_inside => index,
                 _ => self.out.library(Std::s_min, index.ty, &[index.id, last.id]),
             }
         };
-        let base = self.view(self.body.input, 0, ty);
-        let address = self.element(StorageClass::CrossWorkgroup, base, ty, index);
+        let address = self.input_address(ty, index);
         self.out.op(Op::Load, ty, &[address])
+    }
+
+    pub(super) fn input_address(&mut self, ty: Ty, index: Val) -> Id {
+        let base = self.view(self.body.input, 0, ty);
+        self.element(StorageClass::CrossWorkgroup, base, ty, index)
     }
 
     pub(super) fn add_column(&mut self, ty: Ty) -> Column {
         let ty = if ty.kind == Kind::Bool { Ty::U32 } else { ty };
         let (stride, is_reversed) = (self.choices.pick(&[1, 1, 1, 2, 3]), self.choices.one_in(8));
         let column = Column { ty, offset: self.output_bytes, stride, is_reversed };
-        let items: u64 = self.range.global_size.iter().product();
         self.output_bytes +=
-            (items * stride * u64::from(ty.bytes())).next_multiple_of(COLUMN_ALIGN);
+            (self.items() * stride * u64::from(ty.bytes())).next_multiple_of(COLUMN_ALIGN);
         self.columns.push(column);
         column
     }
@@ -124,7 +131,7 @@ impl Generation<'_> {
     fn own_index(&mut self, column: Column) -> Val {
         let mut index = self.item_number();
         if column.is_reversed {
-            let last = self.range.global_size.iter().product::<u64>() - 1;
+            let last = self.items() - 1;
             let last = self.out.constant(index.ty, last);
             index = self.out.binary(Op::ISub, last, index);
         }
@@ -181,6 +188,10 @@ impl Generation<'_> {
             return self.out.op(Op::Load, ty, &[address]);
         }
         let column = self.choices.pick(&self.columns);
+        self.load_from(column)
+    }
+
+    pub(super) fn load_from(&mut self, column: Column) -> Val {
         if column.ty.lanes == 3 {
             let [index, base] = self.own_packed_element(column);
             return self.out.library(Std::vloadn, column.ty, &[index, base, 3]);
@@ -195,7 +206,8 @@ impl Generation<'_> {
             let index = match self.choices.below(3) {
                 0 => self.out.constant(Ty::U32, self.choices.below(record.length as usize) as u64),
                 form => {
-                    let any = self.expression(Ty::U32, form == 1);
+                    let count = self.any_count(false).filter(|_| self.choices.one_in(2));
+                    let any = count.unwrap_or_else(|| self.expression(Ty::U32, form == 1));
                     self.out.with_constant(Op::UMod, any, record.length)
                 }
             };
@@ -252,10 +264,24 @@ impl Generation<'_> {
             let condition = self.condition(false);
             address = self.out.raw(Op::Select, pointer, &[condition.id, address, global]);
         }
+        if self.choices.one_in(3) {
+            let is_global = self.is_in_global_memory(address, ty);
+            self.assign_somewhere(is_global);
+        }
         let (old, new) = (self.out.op(Op::Load, ty, &[address]), self.expression(ty, false));
         let new = self.without_nan(new);
         self.out.effect(Op::Store, &[address, new.id]);
         old
+    }
+
+    /// Whether `to_global` gives a pointer.
+    fn is_in_global_memory(&mut self, generic: Id, ty: Ty) -> Val {
+        let class = StorageClass::CrossWorkgroup;
+        let pointer = self.out.pointer_to(class, ty);
+        let cast = self.out.raw(Op::GenericCastToPtrExplicit, pointer, &[generic, class as u32]);
+        let (number, null) =
+            (self.out.op(Op::ConvertPtrToU, Ty::U64, &[cast]), self.out.constant(Ty::U64, 0));
+        self.out.compare(Op::INotEqual, number, null)
     }
 
     pub(super) fn atomic(&mut self, op: Op, address: Id, scope: Scope, value: Val) -> Val {
@@ -286,6 +312,17 @@ impl Generation<'_> {
 
     /// Any atomic on an element that this item owns.
     pub(super) fn update_own(&mut self) -> Val {
+        let float = self.columns.iter().copied().find(|column| column.ty == Ty::F32);
+        if let Some(column) = float.filter(|_| self.has(Features::MATHS) && self.choices.one_in(2))
+        {
+            self.out.extend("SPV_EXT_shader_atomic_float_add");
+            self.out.require(Capability::AtomicFloat32AddEXT);
+            let whole = self.small(0xff, false);
+            let (value, address) =
+                (self.out.op(Op::ConvertUToF, Ty::F32, &[whole.id]), self.own_element(column));
+            let op = self.choices.pick(&[Op::AtomicFAddEXT, Op::AtomicExchange]);
+            return self.atomic(op, address, Scope::Device, value);
+        }
         let fitting = self.columns.iter().filter(|column| matches!(column.ty, Ty::U32 | Ty::U64));
         let column = self.choices.any(fitting.copied()).unwrap_or(self.columns[0]);
         let others = [Op::AtomicExchange, Op::AtomicCompareExchange, Op::AtomicAnd, Op::AtomicSMax];

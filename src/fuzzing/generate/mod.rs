@@ -4,7 +4,9 @@
 //! and is written for one range. Its output does not depend on the order of work-items.
 
 mod choices;
+mod constants;
 mod control;
+mod counter;
 mod expression;
 mod flow;
 mod function;
@@ -58,13 +60,22 @@ bitflags::bitflags! {
         const SUB_GROUPS = 1 << 15;
         /// Ranges whose last group is smaller.
         const UNEVEN = 1 << 16;
+        /// Tables in constant memory.
+        const TABLES = 1 << 17;
+        /// Asynchronous copies into local memory.
+        const COPIES = 1 << 18;
+        /// `printf`.
+        const PRINTF = 1 << 19;
+        /// Branches that are never taken, to unreachable ends and to loops with no exit.
+        const DEAD_ENDS = 1 << 20;
     }
 }
 
 impl Features {
     /// The features with which any OpenCL 3 driver that takes SPIR-V should give the same bits.
     pub const PORTABLE: Self = Self::all()
-        .difference(Self::HALF.union(Self::MATHS).union(Self::SUB_GROUPS).union(Self::UNEVEN));
+        .difference(Self::HALF.union(Self::MATHS).union(Self::SUB_GROUPS))
+        .difference(Self::UNEVEN.union(Self::PRINTF));
 }
 
 /// Makes random kernels, each with a launch.
@@ -170,6 +181,11 @@ impl Generation<'_> {
         self.features.contains(feature)
     }
 
+    /// The number of work-items in the launch.
+    fn items(&self) -> u64 {
+        self.range.global_size.iter().product()
+    }
+
     /// Writes the helpers and then the kernel, and gives the kernel's id.
     fn module(&mut self, size: usize) -> writer::Id {
         self.add_column(Ty::U32);
@@ -185,7 +201,7 @@ fn choose_range(choices: &mut Choices<'_>, features: Features) -> RawRange {
     let local_size: [u64; 3] = match choices.below(8) {
         7 => choices.pick(&[[2, 2, 2], [5, 1, 2], [1, 3, 3]]),
         6 | 5 => choices.pick(&[[4, 4, 1], [1, 9, 1], [5, 3, 1], [8, 2, 1], [9, 2, 1]]),
-        _ => [choices.pick(&[4, 1, 2, 3, 7, 8, 8, 11, 13, 16, 16, 19, 32, 37]), 1, 1],
+        _ => [choices.pick(&[4, 1, 2, 3, 7, 8, 8, 11, 13, 16, 16, 19, 32, 37, 64]), 1, 1],
     };
     let work_dim = local_size.iter().rposition(|&size| size > 1).unwrap_or(0) + 1;
     let (mut global_size, mut global_offset) = (local_size, [0; 3]);

@@ -1,5 +1,7 @@
 //! Writes the words of a module, and declares each type and constant once.
 
+use std::collections::BTreeSet;
+
 use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MAGIC_NUMBER, Op,
     OpenclStd100Op, StorageClass,
@@ -73,7 +75,7 @@ const LIBRARY: Id = 1;
 pub(super) struct Writer {
     ids_used: u32,
     capabilities: Vec<Capability>,
-    has_no_wrap: bool,
+    extensions: BTreeSet<&'static str>,
     decorations: Vec<Inst>,
     declarations: Vec<Inst>,
     declared: FxHashMap<(Op, Option<Id>, Vec<u32>), Id>,
@@ -100,8 +102,14 @@ impl Writer {
         }
     }
 
+    pub(super) fn extend(&mut self, extension: &'static str) {
+        self.extensions.insert(extension);
+    }
+
     pub(super) fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
-        self.has_no_wrap |= decoration == Decoration::NoSignedWrap;
+        if decoration == Decoration::NoSignedWrap {
+            self.extend("SPV_KHR_no_integer_wrap_decoration");
+        }
         self.decorations.push((Op::Decorate, [&[id, decoration as u32], operands].concat()));
     }
 
@@ -217,6 +225,10 @@ impl Writer {
         self.binary(op, a, b)
     }
 
+    pub(super) fn difference(&mut self, a: Val, b: Val) -> Val {
+        self.binary(if a.ty.kind == Kind::Float { Op::FSub } else { Op::ISub }, a, b)
+    }
+
     pub(super) fn compare(&mut self, op: Op, a: Val, b: Val) -> Val {
         self.op(op, a.ty.as_bools(), &[a.id, b.id])
     }
@@ -237,13 +249,13 @@ impl Writer {
 
     /// The binary module, with one kernel.
     pub(super) fn finish(mut self, kernel: Id, name: &str) -> Vec<u8> {
-        [Capability::Addresses, Capability::Kernel, Capability::Int64].map(|it| self.require(it));
+        for always in [Capability::Addresses, Capability::Kernel, Capability::Int64] {
+            self.require(always);
+        }
         let minor = if self.capabilities.contains(&Capability::GroupNonUniform) { 3 } else { 2 };
         let mut head: Vec<Inst> =
             self.capabilities.iter().map(|&it| (Op::Capability, vec![it as u32])).collect();
-        if self.has_no_wrap {
-            head.push((Op::Extension, string("SPV_KHR_no_integer_wrap_decoration")));
-        }
+        head.extend(self.extensions.iter().map(|name| (Op::Extension, string(name))));
         let interface = self.builtins.iter().map(|builtin| builtin.1).collect();
         let entry = [vec![ExecutionModel::Kernel as u32, kernel], string(name), interface];
         let physical_64_opencl = vec![2, 2];

@@ -15,7 +15,8 @@ pub(super) fn without_debug_information(listing: &Listing) -> Listing {
         let name = inst.operands.first().filter(|_| opcode(inst) == Op::ExtInstImport);
         matches!(name, Some(Operand::LiteralString(name)) if name != "OpenCL.std")
     };
-    let sets: Vec<Id> = listing.insts.iter().filter(is_debug_set).filter_map(|inst| inst.result_id).collect();
+    let sets: Vec<Id> =
+        listing.insts.iter().filter(is_debug_set).filter_map(|inst| inst.result_id).collect();
     listing.insts.retain(|inst| match opcode(inst) {
         Op::Line | Op::NoLine | Op::Name | Op::MemberName | Op::ModuleProcessed => false,
         Op::ExtInst => uses(inst).next().is_none_or(|set| !sets.contains(&set)),
@@ -30,10 +31,15 @@ pub(super) fn deleted(listing: &Listing, positions: &[usize]) -> Listing {
     let mut zeros: Vec<(Id, Id)> = Vec::new();
     for &position in positions.iter().rev() {
         let inst = &listing.insts[position];
-        let class = inst.result_type.and_then(|ty| definitions.get(&ty)).map(|&at| opcode(&listing.insts[at]));
+        let class = inst
+            .result_type
+            .and_then(|ty| definitions.get(&ty))
+            .map(|&at| opcode(&listing.insts[at]));
         if class != Some(Op::TypePointer) {
             edited.insts.remove(position);
-            zeros.extend(inst.result_id.zip(inst.result_type).filter(|_| class != Some(Op::TypeVoid)));
+            zeros.extend(
+                inst.result_id.zip(inst.result_type).filter(|_| class != Some(Op::TypeVoid)),
+            );
         }
     }
     let replacements = zeros.into_iter().map(|(id, ty)| (id, zero(&mut edited, ty))).collect();
@@ -43,10 +49,13 @@ pub(super) fn deleted(listing: &Listing, positions: &[usize]) -> Listing {
 
 fn zero(listing: &mut Listing, ty: Id) -> Id {
     let end = listing.code().start;
-    let is_zero = |inst: &&Instruction| opcode(inst) == Op::ConstantNull && inst.result_type == Some(ty);
+    let is_zero =
+        |inst: &&Instruction| opcode(inst) == Op::ConstantNull && inst.result_type == Some(ty);
     listing.insts[..end].iter().find(is_zero).and_then(|inst| inst.result_id).unwrap_or_else(|| {
         let id = listing.fresh_id();
-        listing.insts.insert(end, Instruction::new(Op::ConstantNull, Some(ty), Some(id), Vec::new()));
+        listing
+            .insts
+            .insert(end, Instruction::new(Op::ConstantNull, Some(ty), Some(id), Vec::new()));
         id
     })
 }
@@ -104,7 +113,8 @@ pub(super) fn inlined_call(listing: &Listing, position: usize) -> Vec<Listing> {
 fn inline(listing: &Listing, position: usize) -> Option<Listing> {
     let call = Some(&listing.insts[position]).filter(|inst| opcode(inst) == Op::FunctionCall)?;
     let (callee, caller) = (uses(call).next()?, listing.function_around(position));
-    let calls = listing.insts[listing.code()].iter().filter(|inst| uses(inst).any(|id| id == callee));
+    let calls =
+        listing.insts[listing.code()].iter().filter(|inst| uses(inst).any(|id| id == callee));
     let span = listing.function_around(*listing.definitions().get(&callee)?);
     let entry = span.clone().find(|&at| opcode(&listing.insts[at]) == Op::Label)?;
     if calls.count() != 1 || span == caller {
@@ -141,7 +151,9 @@ fn inline(listing: &Listing, position: usize) -> Option<Listing> {
         .filter(|operand| **operand == Operand::IdRef(split))
         .for_each(|operand| *operand = Operand::IdRef(rest));
     let first = caller.clone().find(is_label)? + 1;
-    edited.insts[span].iter_mut().for_each(|inst| *inst = Instruction::new(Op::Nop, None, None, Vec::new()));
+    edited.insts[span]
+        .iter_mut()
+        .for_each(|inst| *inst = Instruction::new(Op::Nop, None, None, Vec::new()));
     edited.insts.splice(position..=position, body);
     edited.insts.splice(first..first, variables);
     edited.insts.retain(|inst| opcode(inst) != Op::Nop);

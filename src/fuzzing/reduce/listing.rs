@@ -68,7 +68,8 @@ pub(super) fn jump(to: Id) -> Instruction {
 /// Whether the instruction gives a function its shape, and so cannot go on its own.
 fn is_structural(inst: &Instruction) -> bool {
     use Op::*;
-    is_terminator(inst) || matches!(opcode(inst), Function | FunctionParameter | FunctionEnd | Label)
+    is_terminator(inst)
+        || matches!(opcode(inst), Function | FunctionParameter | FunctionEnd | Label)
 }
 
 impl Listing {

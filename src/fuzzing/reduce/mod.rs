@@ -48,7 +48,10 @@ pub fn reduce(case: &Case, mut still_fails: impl FnMut(&Case) -> Result<bool>) -
     let mistakes = |case: &Case, step_limit| {
         let mut checker = Checker::default();
         let (_, steps) = case.interpret(&close(&case.lift()?)?, step_limit, &mut checker)?;
-        Ok::<_, crate::Error>((checker.finish().iter().map(crate::Report::kind).collect::<Vec<_>>(), steps))
+        Ok::<_, crate::Error>((
+            checker.finish().iter().map(crate::Report::kind).collect::<Vec<_>>(),
+            steps,
+        ))
     };
     let (known, steps) = mistakes(case, STEP_LIMIT)?;
     let with = |spirv: &[u8]| Case { spirv: spirv.to_vec(), ..case.clone() };
@@ -105,7 +108,9 @@ impl Reducer<'_> {
             let mut kept = 0;
             loop {
                 let all = positions(&self.best);
-                let Some(run) = all[..all.len().saturating_sub(kept)].rchunks(length).next() else { break };
+                let Some(run) = all[..all.len().saturating_sub(kept)].rchunks(length).next() else {
+                    break;
+                };
                 if !self.attempt(edits::deleted(&self.best, run))? {
                     kept += length;
                 }
@@ -120,7 +125,9 @@ impl Reducer<'_> {
         let mut from_end = 1;
         while from_end <= self.best.code().len() {
             let mut candidates = edit(&self.best, self.best.insts.len() - from_end).into_iter();
-            let kept = candidates.find_map(|candidate| self.attempt(candidate).map(|kept| kept.then_some(())).transpose());
+            let kept = candidates.find_map(|candidate| {
+                self.attempt(candidate).map(|kept| kept.then_some(())).transpose()
+            });
             if kept.transpose()?.is_none() {
                 from_end += 1;
             }

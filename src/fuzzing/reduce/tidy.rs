@@ -34,10 +34,14 @@ fn tidy_function(
     replacements: &mut FxHashMap<Id, Id>,
 ) {
     let is_label = |inst: &Instruction| opcode(inst) == Op::Label;
-    let Some(start) = function.iter().position(is_label) else { return out.extend_from_slice(function) };
+    let Some(start) = function.iter().position(is_label) else {
+        return out.extend_from_slice(function);
+    };
     let (body, end) = function[start..].split_at(function.len() - start - 1);
-    let blocks: Blocks<'_> =
-        body.chunk_by(|_, next| !is_label(next)).filter_map(|block| Some((block[0].result_id?, block))).collect();
+    let blocks: Blocks<'_> = body
+        .chunk_by(|_, next| !is_label(next))
+        .filter_map(|block| Some((block[0].result_id?, block)))
+        .collect();
     let by_label: FxHashMap<Id, &[Instruction]> = blocks.iter().copied().collect();
     let predecessors = find_predecessors(&blocks, &by_label);
 
@@ -45,7 +49,9 @@ fn tidy_function(
     let mut joined = FxHashSet::default();
     for &(head, _) in blocks.iter().filter(|block| predecessors.contains_key(&block.0)) {
         let mut next = Some(head).filter(|head| !joined.contains(head));
-        while let Some((label, block)) = next.and_then(|label| Some((label, *by_label.get(&label)?))) {
+        while let Some((label, block)) =
+            next.and_then(|label| Some((label, *by_label.get(&label)?)))
+        {
             let jumps = block.last().is_some_and(|last| opcode(last) == Op::Branch);
             let is_only_way = |to: &Id| jumps && *to != head && predecessors[to].len() == 1;
             next = successors(block).first().copied().filter(is_only_way);
@@ -65,7 +71,8 @@ fn find_predecessors(
     by_label: &FxHashMap<Id, &[Instruction]>,
 ) -> FxHashMap<Id, Vec<Id>> {
     let mut pending: Vec<Id> = blocks.iter().take(1).map(|entry| entry.0).collect();
-    let mut predecessors: FxHashMap<Id, Vec<Id>> = pending.iter().map(|&entry| (entry, vec![])).collect();
+    let mut predecessors: FxHashMap<Id, Vec<Id>> =
+        pending.iter().map(|&entry| (entry, vec![])).collect();
     while let Some(label) = pending.pop() {
         for to in by_label.get(&label).map_or(Vec::new(), |block| successors(block)) {
             let known = predecessors.entry(to).or_insert_with(|| {
@@ -84,7 +91,9 @@ fn without_stale_inputs(
     predecessors: &[Id],
     replacements: &mut FxHashMap<Id, Id>,
 ) -> Option<Instruction> {
-    let Some(id) = inst.result_id.filter(|_| opcode(inst) == Op::Phi) else { return Some(inst.clone()) };
+    let Some(id) = inst.result_id.filter(|_| opcode(inst) == Op::Phi) else {
+        return Some(inst.clone());
+    };
     let ids: Vec<Id> = uses(inst).collect();
     let inputs = ids.as_chunks().0.iter().filter(|[_, from]| predecessors.contains(from));
     let mut values = inputs.clone().map(|input| input[0]).filter(|&value| value != id);
@@ -92,7 +101,10 @@ fn without_stale_inputs(
         replacements.insert(id, first);
         return None;
     }
-    Some(Instruction { operands: inputs.flatten().map(|&id| Operand::IdRef(id)).collect(), ..inst.clone() })
+    Some(Instruction {
+        operands: inputs.flatten().map(|&id| Operand::IdRef(id)).collect(),
+        ..inst.clone()
+    })
 }
 
 /// Whether the instruction only says something about the first id among its operands.
@@ -100,14 +112,20 @@ fn is_annotation(inst: &Instruction) -> bool {
     use Op::*;
     matches!(
         opcode(inst),
-        Name | MemberName | Decorate | DecorateId | MemberDecorate | ExecutionMode | ExecutionModeId
+        Name | MemberName
+            | Decorate
+            | DecorateId
+            | MemberDecorate
+            | ExecutionMode
+            | ExecutionModeId
     )
 }
 
 fn remove_unused(listing: &mut Listing) {
     let (definitions, void, start) = (listing.definitions(), listing.void(), listing.code().start);
     let mut live = vec![false; listing.insts.len()];
-    let is_root = |&at: &usize| listing.insts[at].result_id.is_none() && !is_annotation(&listing.insts[at]);
+    let is_root =
+        |&at: &usize| listing.insts[at].result_id.is_none() && !is_annotation(&listing.insts[at]);
     let mut pending: Vec<usize> = (0..start).filter(is_root).collect();
     while !pending.is_empty() {
         while let Some(position) = pending.pop() {
@@ -120,13 +138,17 @@ fn remove_unused(listing: &mut Listing) {
             pending.extend(used.chain(inst.result_type).filter_map(|id| definitions.get(&id)));
             if opcode(inst) == Op::Function {
                 let stays = |inst: &Instruction| {
-                    matches!(opcode(inst), Op::FunctionParameter | Op::Label) || Listing::has_effect(inst, void)
+                    matches!(opcode(inst), Op::FunctionParameter | Op::Label)
+                        || Listing::has_effect(inst, void)
                 };
-                pending.extend(listing.function_around(position).filter(|&at| stays(&listing.insts[at])));
+                pending.extend(
+                    listing.function_around(position).filter(|&at| stays(&listing.insts[at])),
+                );
             }
         }
         let is_live = |id| definitions.get(&id).is_some_and(|&at| live[at]);
-        let annotates_live = |inst: &Instruction| is_annotation(inst) && uses(inst).next().is_some_and(is_live);
+        let annotates_live =
+            |inst: &Instruction| is_annotation(inst) && uses(inst).next().is_some_and(is_live);
         pending.extend((0..start).filter(|&at| !live[at] && annotates_live(&listing.insts[at])));
     }
     let is_dead = |operand: &Operand| {

@@ -98,7 +98,7 @@ impl<'m> Storage<'m> {
         let own = self.unshared(place, "marks", self.items);
         let (variable, mark) = match (own, self.shared_marks) {
             (Some(variable), _) => (variable, 1),
-            (None, Some((variable, last @ ..u8::MAX))) => (variable, last + 1),
+            (None, Some((variable, last))) if last < u8::MAX => (variable, last + 1),
             (None, _) => (self.variable("marks", self.items), 1),
         };
         if own.is_none() {
