@@ -232,4 +232,21 @@ impl Structure {
         let loops = Loops::new(&cfg, &dominators);
         Self { cfg, dominators, loops }
     }
+
+    /// For each loop, the last block that every iteration passes before it ends or leaves.
+    /// The blocks of the loop that dominate this one run in every iteration.
+    pub(crate) fn gates(&self, function: &Function) -> IdMap<LoopId, Option<Block>> {
+        let loops = &self.loops;
+        let mut gates: IdMap<LoopId, Option<Block>> = IdMap::default();
+        for &block in loops.order().iter().filter(|&&block| loops.of(block).is_some()) {
+            for to in function[block].terminator.successors() {
+                let is_ended = |&id: &LoopId| !loops.contains(id, to) || loops[id].header == to;
+                for ended in loops.around(block).take_while(is_ended) {
+                    let common = |gate| self.dominators.common(gate, block);
+                    gates[ended] = Some(gates[ended].map_or(block, common));
+                }
+            }
+        }
+        gates
+    }
 }

@@ -14,7 +14,9 @@ mod spread_slots;
 mod tests;
 
 use super::Pass;
-use super::scalar::{hoist, number_values, promote, remove_dead_code, simplify, simplify_cfg};
+use super::scalar::{
+    hoist, number_values, promote, reduce_strength, remove_dead_code, simplify, simplify_cfg,
+};
 
 pub(crate) const PREPARE: &[Pass] = &[expand_queries::PASS];
 
@@ -29,6 +31,7 @@ pub(crate) const PASSES: &[Pass] = &[
     simplify::PASS,
     simplify_cfg::PASS,
     hoist::PASS,
+    reduce_strength::PASS,
     wrap_entry::PASS,
     number_values::PASS,
     simplify::PASS,

@@ -96,7 +96,8 @@ fn unsigned(b: &mut Builder<'_>, x: Value, divisor: u64) -> Value {
 fn signed(b: &mut Builder<'_>, x: Value, divisor: i64) -> Value {
     let (width, magnitude) = (b.ty(x).lane_bits(), divisor.unsigned_abs());
     let quotient = if magnitude.is_power_of_two() {
-        let signs = b.binary_imm(Op::AShr, x, (width - 1).into());
+        let signs =
+            b.binary_imm(if magnitude == 2 { Op::LShr } else { Op::AShr }, x, (width - 1).into());
         let bias = b.binary_imm(Op::And, signs, magnitude - 1);
         let biased = b.binary(Op::Add, x, bias);
         b.binary_imm(Op::AShr, biased, magnitude.trailing_zeros().into())

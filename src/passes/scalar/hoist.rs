@@ -21,19 +21,14 @@ use crate::passes::shape::may_have_cycle;
 
 pub(crate) const PASS: Pass =
     Pass::in_module("hoist", "Move invariant code out of loops", |function, around| {
-        run_with(function, Aliases::new(around.kernel));
+        run(function, Aliases::new(around.kernel));
     })
     .breaks(Properties::LOOP_CLOSED);
 
 /// A loop with more writes than this is taken to write everything.
 const MOST_WRITES: usize = 32;
 
-/// Hoists in a function of whose parameters nothing is known.
-pub(crate) fn run(function: &mut Function) {
-    run_with(function, Aliases::default());
-}
-
-fn run_with(function: &mut Function, aliases: Aliases<'_>) {
+fn run(function: &mut Function, aliases: Aliases<'_>) {
     if !may_have_cycle(function) {
         return;
     }
@@ -41,7 +36,8 @@ fn run_with(function: &mut Function, aliases: Aliases<'_>) {
     let mut hoister = Hoister {
         structure: &structure,
         aliases,
-        summaries: summarise(function, &structure),
+        writes: writes(function, &structure.loops),
+        gates: structure.gates(function),
         homes: IdMap::with_capacity(function.value_capacity()),
         hoisted: IdMap::default(),
     };
@@ -65,17 +61,9 @@ pub(super) fn preheader(function: &mut Function, structure: &Structure, id: Loop
     })
 }
 
-/// What decides whether a load may leave a loop.
-#[derive(Clone, Default)]
-struct Summary {
-    writes: Vec<Write>,
-    /// The last block that every iteration passes before it ends or leaves.
-    gate: Option<Block>,
-}
-
-fn summarise(function: &Function, structure: &Structure) -> IdMap<LoopId, Summary> {
-    let Structure { dominators, loops, .. } = structure;
-    let mut summaries: IdMap<LoopId, Summary> = IdMap::default();
+/// What each loop, with those inside it, may write.
+fn writes(function: &Function, loops: &Loops) -> IdMap<LoopId, Vec<Write>> {
+    let mut writes: IdMap<LoopId, Vec<Write>> = IdMap::default();
     let add = |writes: &mut Vec<Write>, write: Write| match writes.len() {
         MOST_WRITES => writes[0] = Write::Everything,
         _ => writes.push(write),
@@ -83,30 +71,22 @@ fn summarise(function: &Function, structure: &Structure) -> IdMap<LoopId, Summar
     for &block in loops.order() {
         let Some(id) = loops.of(block) else { continue };
         for write in function[block].insts.iter().filter_map(|&value| Write::of(function, value)) {
-            add(&mut summaries[id].writes, write);
-        }
-        for to in function[block].terminator.successors() {
-            let is_ended = |&id: &LoopId| !loops.contains(id, to) || loops[id].header == to;
-            for ended in loops.around(block).take_while(is_ended) {
-                let gate = &mut summaries[ended].gate;
-                *gate = Some(gate.map_or(block, |gate| dominators.common(gate, block)));
-            }
+            add(&mut writes[id], write);
         }
     }
     for id in loops.ids().rev() {
         if let Some(parent) = loops[id].parent {
-            for write in summaries[id].writes.clone() {
-                add(&mut summaries[parent].writes, write);
-            }
+            writes[id].clone().into_iter().for_each(|write| add(&mut writes[parent], write));
         }
     }
-    summaries
+    writes
 }
 
 struct Hoister<'a> {
     structure: &'a Structure,
     aliases: Aliases<'a>,
-    summaries: IdMap<LoopId, Summary>,
+    writes: IdMap<LoopId, Vec<Write>>,
+    gates: IdMap<LoopId, Option<Block>>,
     /// The innermost loop that each value is now defined in.
     homes: IdMap<Value, Option<LoopId>>,
     hoisted: IdMap<LoopId, Vec<Value>>,
@@ -175,7 +155,7 @@ impl Hoister<'_> {
     }
 
     fn may_load_before(&self, function: &Function, read: &Location, at: Block, id: LoopId) -> bool {
-        let Summary { writes, gate } = &self.summaries[id];
+        let (writes, gate) = (&self.writes[id], self.gates[id]);
         let always_runs = gate.is_some_and(|gate| self.structure.dominators.dominates(at, gate));
         always_runs && !writes.iter().any(|write| self.aliases.clobbers(function, write, read))
     }

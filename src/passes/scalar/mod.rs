@@ -1,6 +1,8 @@
 //! Optimisations that see one work-item at a time.
 
+pub(crate) mod carry_loads;
 pub(crate) mod divide_by_constants;
+pub(crate) mod find_flags;
 pub(crate) mod hoist;
 pub(crate) mod if_convert;
 pub(crate) mod infer_spaces;
@@ -8,6 +10,7 @@ pub(crate) mod inline;
 pub(crate) mod lower_in_space;
 pub(crate) mod number_values;
 pub(crate) mod promote;
+pub(crate) mod reduce_strength;
 pub(crate) mod remove_dead_code;
 pub(crate) mod rotate_loops;
 pub(crate) mod simplify;
@@ -35,13 +38,14 @@ pub(crate) const OPTIMISE: &[Pass] = &[
     simplify_cfg::PASS,
     thread_jumps::PASS,
     if_convert::PASS,
+    find_flags::PASS,
+    // Loops.
     rotate_loops::PASS,
+    number_values::PASS,
     simplify::PASS,
     simplify_cfg::PASS,
-    unroll::PASS,
-    // Redundancy.
-    number_values::PASS,
     hoist::PASS,
+    unroll::PASS,
 ];
 
 /// What runs after it.
@@ -55,6 +59,7 @@ pub(crate) const CLEAN: &[Pass] = &[
     simplify_cfg::PASS,
     hoist::PASS,
     number_values::PASS,
+    carry_loads::PASS,
     simplify::PASS,
     simplify_cfg::PASS,
     remove_dead_code::PASS,

@@ -6,6 +6,9 @@ pub(crate) mod make_reducible;
 pub(crate) mod simple_loops;
 pub(crate) mod single_exit;
 
+#[cfg(test)]
+mod tests;
+
 use super::Pass;
 use crate::ir::Function;
 

@@ -28,19 +28,14 @@ use crate::passes::Pass;
 
 pub(crate) const PASS: Pass =
     Pass::in_module("number-values", "Reuse earlier computations and loads", |function, around| {
-        run_with(function, Aliases::new(around.kernel));
+        run(function, Aliases::new(around.kernel));
     })
     .breaks(Properties::LOOP_CLOSED);
 
 /// How many terms of an `and` or `or` are learnt from one branch.
 const MOST_TERMS: usize = 8;
 
-/// Numbers a function of whose parameters nothing is known.
-pub(crate) fn run(function: &mut Function) {
-    run_with(function, Aliases::default());
-}
-
-pub(crate) fn run_with(function: &mut Function, aliases: Aliases<'_>) {
+pub(crate) fn run(function: &mut Function, aliases: Aliases<'_>) {
     let cfg = Cfg::new(function);
     let dominators = Dominators::new(&cfg);
     let mut memory = Memory::new(function, &cfg, &dominators, aliases);

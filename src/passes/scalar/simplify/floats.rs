@@ -17,12 +17,18 @@ impl Simplifier<'_> {
         let negated = [n.a, n.b].map(|operand| self.operand_of(Op::FNeg, operand));
         let (op, args): (Op, &[Value]) = match (n.op, negated) {
             (Op::FAdd, _) if self.is_float(n.b, -0.0) => return Some(n.a),
+            (Op::FAdd, _) if self.is_float(n.b, 0.0) && self.is_unsigned(n.a, 4) => {
+                return Some(n.a);
+            }
             (Op::FSub, _) if self.is_float(n.b, 0.0) => return Some(n.a),
             (Op::FMul | Op::FDiv, _) if self.is_float(n.b, 1.0) => return Some(n.a),
             (Op::FSub, _) if self.is_float(n.a, -0.0) => (Op::FNeg, &[n.b]),
             (Op::Fma, _) if self.is_float(n.b, 1.0) => (Op::FAdd, &[n.a, n.c]),
             (Op::Fma, _) if self.is_float(n.b, -1.0) => (Op::FSub, &[n.c, n.a]),
             (Op::Fma, _) if self.is_float(n.c, -0.0) => (Op::FMul, &[n.a, n.b]),
+            (Op::Fma, _) if self.is_float(n.a, 0.0) && self.is_float(n.b, 0.0) => {
+                (Op::FAdd, &[n.c, n.a])
+            }
             (Op::FAdd, [_, Some(b)]) => (Op::FSub, &[n.a, b]),
             (Op::FAdd, [Some(a), _]) => (Op::FSub, &[n.b, a]),
             (Op::FSub, [_, Some(b)]) => (Op::FAdd, &[n.a, b]),
@@ -37,6 +43,17 @@ impl Simplifier<'_> {
             _ => return None,
         };
         Some(self.flagged(op, n.ty, args, n.flags))
+    }
+
+    /// Whether the value is a sum of squares, or otherwise has no minus sign, even on a zero.
+    fn is_unsigned(&self, value: Value, depth: u32) -> bool {
+        let n = self.node(value);
+        match n.op {
+            Op::FAbs | Op::UToF => true,
+            Op::FMul => n.a == n.b,
+            Op::Fma => n.a == n.b && depth > 0 && self.is_unsigned(n.c, depth - 1),
+            _ => false,
+        }
     }
 
     fn exact_reciprocal(&mut self, divisor: Value) -> Option<Value> {

@@ -3,7 +3,8 @@
 //!
 //! The accesses need not agree: a union, a lane of a vector, a `copy` or a `fill` is put together
 //! from the pieces that it covers. Small copies and fills of other memory become loads and stores
-//! too, and a slot that nothing reads loses its writes.
+//! too, a slot that nothing reads loses its writes, and one that only holds a copy of a constant
+//! gives way to that constant.
 //!
 //! ```text
 //! copy $0, %p, 8                      %at = ptr_add %p, 4
@@ -14,6 +15,7 @@
 mod bytes;
 mod layout;
 mod survey;
+mod tables;
 
 pub(super) use self::layout::LARGEST_SLOT;
 use self::layout::{Layouts, Piece};
@@ -31,7 +33,7 @@ pub(crate) const PASS: Pass = Pass::per_function(
 .breaks(Properties::LOOP_CLOSED);
 
 /// Splitting a struct that holds another's address frees that one for the next round.
-const MOST_ROUNDS: usize = 4;
+const MOST_ROUNDS: usize = 5;
 
 /// A copy or fill of memory that stays whole becomes at most this many stores.
 const MOST_STORES: u64 = 16;
@@ -40,6 +42,9 @@ const MOST_STORES: u64 = 16;
 pub(crate) fn run(function: &mut Function) -> bool {
     for round in 0..MOST_ROUNDS {
         let Some(survey) = Survey::new(function) else { return round > 0 };
+        if tables::forward(function, &survey) {
+            continue;
+        }
         let layouts = Layouts::new(function, &survey);
         let is_small_block = |&value: &Value| small_block_size(function, value).is_some();
         if layouts.is_empty()

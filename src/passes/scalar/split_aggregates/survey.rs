@@ -20,7 +20,7 @@ pub(super) struct Usage {
     /// Whether some access has no constant place and size within it.
     is_indexed: bool,
     is_read: bool,
-    is_written: bool,
+    writes: u32,
     /// The offsets and types of its loads and stores.
     pub(super) accesses: Vec<(u64, Type)>,
     /// The offsets at which copies and fills start and end.
@@ -32,8 +32,12 @@ impl Usage {
         self.is_read && !self.escapes && !self.is_indexed
     }
 
+    pub(super) fn is_written_once(&self) -> bool {
+        self.writes == 1 && !self.escapes
+    }
+
     fn is_unread(&self) -> bool {
-        self.is_written && !self.is_read && !self.escapes
+        self.writes > 0 && !self.is_read && !self.escapes
     }
 }
 
@@ -145,7 +149,7 @@ impl Survey {
     ) -> Option<Position> {
         let Origin { slot, offset } = self.origins[pointer]?;
         let usage = &mut self.slots[slot.index()];
-        usage.is_written |= writes;
+        usage.writes += u32::from(writes);
         usage.is_read |= !writes;
         let fits = |&start: &u64| {
             size.and_then(|size| start.checked_add(size))

@@ -179,7 +179,15 @@ impl Generator<'_> {
                 return (self.b.ptr_offset(base, step), object);
             }
         };
-        let index = self.b.binary_imm(Op::And, index, 3);
+        // A counter stays below 5.
+        let index = match self.b.function[index].args.first() {
+            Some(address) if self.counters.contains(address) && object >= 2 => {
+                let stride = self.b.resize_unsigned(self.param(2), Type::I32);
+                let stride = self.b.binary_imm(Op::And, stride, 7);
+                self.b.binary(Op::Mul, index, stride)
+            }
+            _ => self.b.binary_imm(Op::And, index, 3),
+        };
         let index = self.b.binary_imm(Op::Add, index, self.rng.u64(..4));
         let index = self.b.resize_signed(index, Type::I64);
         let offset = self.b.binary_imm(Op::Mul, index, 4);
@@ -193,7 +201,14 @@ impl Generator<'_> {
                 let value = self.expression(ty, 2);
                 self.b.store(address, value);
             }
-            4..7 => {
+            4 => {
+                let (at, _) = self.address();
+                let (old, more) =
+                    (self.b.inst(Op::Load(1), Type::I32, &[at]), self.expression(Type::I32, 1));
+                let new = self.b.binary(Op::Add, old, more);
+                self.b.inst(Op::Store(1), Type::VOID, &[at, new]);
+            }
+            5 | 6 => {
                 let ty = self.pick(&STORED);
                 let ((at, _), value) = (self.address(), self.expression(ty, 1));
                 self.b.inst(Op::Store(1), Type::VOID, &[at, value]);

@@ -31,9 +31,11 @@ fn outcomes(module: &Module, function: FuncId) -> crate::Result<Vec<Vec<u8>>> {
 fn check(seed: u64, style: Style, passes: Vec<Pass>) {
     let (mut module, function) = generate::module(seed, style);
     let expected = outcomes(&module, function).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    let mut context = context();
+    context.small_launch = seed % 2 == 1;
     let mut before = module.clone();
     let pipeline = Pipeline::new(passes).verifying(true);
-    let outcome = pipeline.run_observed(&mut module, &context(), |pass, module, _| {
+    let outcome = pipeline.run_observed(&mut module, &context, |pass, module, _| {
         if outcomes(module, function)? != expected {
             return Err(crate::Error::internal(format!("{} changed the result", pass.name)));
         }
@@ -52,8 +54,13 @@ fn seeds(count: u64) -> std::ops::Range<u64> {
 
 #[test]
 fn the_standard_order_keeps_results() {
+    let late = [scalar::reduce_strength::PASS];
     for seed in seeds(40) {
-        check(seed, Style::Control, [scalar::OPTIMISE, scalar::CLEAN, shape::PASSES].concat());
+        check(
+            seed,
+            Style::Control,
+            [scalar::OPTIMISE, scalar::CLEAN, shape::PASSES, &late].concat(),
+        );
     }
 }
 

@@ -15,7 +15,8 @@ mod choose;
 mod trips;
 
 use self::trips::Trips;
-use super::{simplify, simplify_cfg, split_aggregates};
+use super::{number_values, simplify, simplify_cfg, split_aggregates};
+use crate::analysis::alias::Aliases;
 use crate::analysis::loops::{LoopId, Structure};
 use crate::analysis::properties::{Properties, is_reducible};
 use crate::ir::{Block, Function, Terminator, Type, Value};
@@ -60,6 +61,7 @@ fn run(function: &mut Function, around: Surroundings<'_>) {
         if split_aggregates::run(function) {
             simplify::run_in(function, Some(around));
         }
+        number_values::run(function, Aliases::new(around.kernel));
     }
 }
 

@@ -1,0 +1,146 @@
+//! Keeps in a value what a loop reads and writes at one address.
+//!
+//! `sum[i] += x` then waits for no round trip through memory. The stores stay where they are if
+//! anything else in the loop could read them, and otherwise one is made on the way out.
+//!
+//! ```text
+//! again: %old = load.4 %p            before: %first = load.4 %p
+//!        %new = fadd %old, %x   =>   again:  %old = phi before: %first, again: %new
+//!        store.4 %p, %new                    %new = fadd %old, %x
+//!                                    after:  store.4 %p, %new
+//! ```
+
+use super::hoist::preheader;
+use super::promote;
+use crate::analysis::alias::{Aliases, Location, Write};
+use crate::analysis::loops::{LoopId, Structure};
+use crate::analysis::properties::Properties;
+use crate::ir::{Block, Builder, Function, IdMap, Op, Type, Value};
+use crate::passes::Pass;
+use crate::passes::shape::may_have_cycle;
+
+pub(crate) const PASS: Pass =
+    Pass::in_module("carry-loads", "Keep what a loop updates in a value", |function, around| {
+        run(function, Aliases::new(around.kernel));
+    })
+    .breaks(Properties::SIMPLE_LOOPS.union(Properties::LOOP_CLOSED));
+
+/// Each address is compared with every access, so loops with more are left alone.
+const MOST_ACCESSES: usize = 64;
+
+/// An address that a loop keeps to itself.
+struct Cell {
+    place: Location,
+    ty: Type,
+    /// The loads and stores of it, with their blocks.
+    accesses: Vec<(Block, Value)>,
+    /// Whether the stores can wait until the loop is over.
+    can_defer: bool,
+}
+
+fn run(function: &mut Function, aliases: Aliases<'_>) {
+    if !may_have_cycle(function) {
+        return;
+    }
+    let structure = Structure::new(function);
+    let (homes, gates) = (function.defining_blocks(), structure.gates(function));
+    let mut chosen = Vec::new();
+    for id in structure.loops.ids().filter(|&id| structure.loops[id].is_innermost) {
+        let Some(gate) = gates[id] else { continue };
+        let cells = find_cells(function, &structure, id, gate, &homes, aliases);
+        if !cells.is_empty() {
+            // One loop's exit may be another's entry, so no exit is split before this is done.
+            chosen.push((id, preheader(function, &structure, id), cells));
+        }
+    }
+    for (id, before, cells) in &chosen {
+        carry(function, &structure, *id, *before, cells);
+    }
+    if !chosen.is_empty() {
+        promote::run(function);
+    }
+}
+
+fn find_cells(
+    function: &Function,
+    Structure { dominators, loops, .. }: &Structure,
+    id: LoopId,
+    gate: Block,
+    homes: &IdMap<Value, Option<Block>>,
+    aliases: Aliases<'_>,
+) -> Vec<Cell> {
+    let in_block = |&block: &Block| function[block].insts.iter().map(move |&value| (block, value));
+    let impure =
+        loops.blocks(id).iter().flat_map(in_block).filter(|at| !function.op(at.1).is_pure());
+    let accesses: Vec<(Block, Value)> = impure.take(MOST_ACCESSES + 1).collect();
+    let mut cells: Vec<Cell> = Vec::new();
+    let is_store = |value: Value| matches!(function.op(value), Op::Store(_));
+    let always_runs = |block: Block| dominators.dominates(block, gate);
+    for &(_, store) in
+        accesses.iter().filter(|at| is_store(at.1) && accesses.len() <= MOST_ACCESSES)
+    {
+        let Some(place) = Location::of_access(function, store) else { continue };
+        let is_fixed = homes[place.base].is_none_or(|home| !loops.contains(id, home));
+        if !is_fixed || cells.iter().any(|cell| cell.place == place) {
+            continue;
+        }
+        let ty = function.ty(function[store].args[1]);
+        let (own, others): (Vec<_>, Vec<_>) = accesses.iter().partition(|&&(_, value)| {
+            let content = if is_store(value) { function[value].args[1] } else { value };
+            Location::of_access(function, value) == Some(place) && function.ty(content) == ty
+        });
+        let clobbers = |&(_, value): &(Block, Value)| {
+            Write::of(function, value)
+                .is_some_and(|write| aliases.clobbers(function, &write, &place))
+        };
+        let may_see = |&(_, value): &(Block, Value)| {
+            let read = Location::of_access(function, value);
+            read.is_none_or(|read| aliases.may_overlap(function, &read, &place))
+        };
+        // An access that always runs shows that the address is good before the loop too.
+        let is_loaded = own.iter().any(|&(block, value)| always_runs(block) && !is_store(value));
+        if is_loaded && !others.iter().any(clobbers) {
+            let is_stored = own.iter().any(|&(block, value)| always_runs(block) && is_store(value));
+            let can_defer = is_stored && !others.iter().any(may_see);
+            cells.push(Cell { place, ty, accesses: own, can_defer });
+        }
+    }
+    cells
+}
+
+/// Gives each cell a slot, which `promote` then turns into phis.
+fn carry(
+    function: &mut Function,
+    structure: &Structure,
+    id: LoopId,
+    before: Block,
+    cells: &[Cell],
+) {
+    let mut after = Vec::new();
+    if cells.iter().any(|cell| cell.can_defer) {
+        let exits = structure.loops.exits(function, id);
+        after.extend(exits.into_iter().map(|(from, to)| function.split_edge(from, to)));
+    }
+    for cell in cells {
+        let slot = function.add_slot(cell.ty.bytes().into(), cell.ty.scalar().bytes());
+        let slot = function.slot_addr(slot);
+        let mut b = Builder::new(function, before);
+        b.loc = b.function[cell.accesses[0].1].loc;
+        let address = b.ptr_offset(cell.place.base, cell.place.offset);
+        let first = b.inst(Op::Load(1), cell.ty, &[address]);
+        b.store(slot, first);
+        for &exit in after.iter().filter(|_| cell.can_defer) {
+            b.block = exit;
+            let last = b.load(cell.ty, slot);
+            b.inst(Op::Store(1), Type::VOID, &[address, last]);
+        }
+        for &(block, access) in &cell.accesses {
+            if function.op(access).writes() && !cell.can_defer {
+                let kept = function.add_inst(function[access].clone());
+                let insts = &mut function[block].insts;
+                insts.insert(insts.iter().position(|&value| value == access).unwrap_or(0), kept);
+            }
+            function[access].args[0] = slot;
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The passes that change loops.
+
+use super::{function, with_slot};
+use crate::passes::Context;
+use crate::passes::scalar::{carry_loads, hoist, reduce_strength, rotate_loops, unroll};
+use crate::testing::{check_pass, check_passes, context};
+
+/// A loop over `%i` from 0 up to `end`, which runs at least once.
+fn counted(end: &str, body: &str, after: &str) -> String {
+    format!(
+        "jump again
+        again:
+          %i: i32 = phi start: 0, again: %next
+          {body}
+          %next: i32 = add [nsw] %i, 1
+          %more: bool = icmp.slt %next, {end}
+          branch %more, again, done
+        done:
+          {after}
+          return"
+    )
+}
+
+#[test]
+fn a_while_loop_is_tested_at_the_bottom() {
+    let body = "jump test
+        test:
+          %i: i32 = phi start: 0, body: %next
+          %more: bool = icmp.slt %i, %n
+          branch %more, body, done
+        body:
+          %next: i32 = add %i, 3
+          store.4 %q, %i
+          jump test
+        done:
+          store.4 %p, %i
+          return";
+    check_pass(rotate_loops::PASS, "while", &function(body));
+}
+
+#[test]
+fn a_load_leaves_a_loop_only_if_no_store_can_reach_it() {
+    let body = "%square: i32 = mul %x, %x
+        %beside: ptr.global = ptr_add %p, 4:i64
+        %safe: i32 = load.4 %beside
+        %aliased: i32 = load.4 %q
+        %a: i32 = add %square, %safe
+        %b: i32 = add %a, %aliased
+        store.4 %p, %b";
+    check_pass(hoist::PASS, "loads", &function(&counted("%n", body, "")));
+}
+
+#[test]
+fn only_a_short_constant_loop_is_unrolled() {
+    let body = "%old: i32 = load.4 %q\n%new: i32 = mul %old, %i\nstore.4 %p, %new";
+    check_pass(unroll::PASS, "short", &function(&counted("3:i32", body, "")));
+    check_pass(unroll::PASS, "long_stays", &function(&counted("200:i32", body, "")));
+}
+
+#[test]
+fn unrolling_frees_a_private_array() {
+    let body = "%wide: i64 = sext %i
+        %bytes: i64 = shl %wide, 2
+        %at: ptr.private = ptr_add $s, %bytes
+        %v: i32 = add %x, %i
+        store.4 %at, %v";
+    let after = "%last: ptr.private = ptr_add $s, 252:i64\n%r: i32 = load.4 %last\nstore.4 %p, %r";
+    check_pass(unroll::PASS, "array", &with_slot(256, &counted("64:i32", body, after)));
+}
+
+#[test]
+fn a_sum_in_memory_is_stored_late_only_if_nothing_can_read_it() {
+    let sum =
+        |term| format!("%old: i32 = load.4 %p\n%new: i32 = add %old, {term}\nstore.4 %p, %new");
+    check_pass(carry_loads::PASS, "deferred", &function(&counted("%n", &sum("%i"), "")));
+    let read = format!("%v: i32 = load.4 %q\n{}", sum("%v"));
+    check_pass(carry_loads::PASS, "may_be_read", &function(&counted("%n", &read, "")));
+    let written = format!("{}\nstore.4 %q, %i", sum("%i"));
+    check_pass(carry_loads::PASS, "may_be_written", &function(&counted("%n", &written, "")));
+}
+
+#[test]
+fn one_loop_may_leave_straight_into_the_next() {
+    let body = "jump first
+        first:
+          %a: i32 = load.4 %p
+          %b: i32 = add %a, 3
+          store.4 %p, %b
+          %c: bool = icmp.slt %b, %n
+          branch %c, first, second
+        second:
+          %d: i32 = load.4 %q
+          %e: i32 = add %d, 2
+          store.4 %q, %e
+          %f: bool = icmp.slt %e, %x
+          branch %f, second, done
+        done:
+          return";
+    check_pass(carry_loads::PASS, "two_loops", &function(body));
+}
+
+#[test]
+fn an_index_that_may_wrap_becomes_a_pointer_only_in_a_small_launch() {
+    let body = "%row: i32 = mul %i, %n
+        %index: i32 = add %row, %x
+        %wide: i64 = sext %index
+        %bytes: i64 = shl %wide, 2
+        %at: ptr.global = ptr_add %p, %bytes
+        store.4 %at, %i";
+    let text = function(&counted("%n", body, ""));
+    check_pass(reduce_strength::PASS, "index", &text);
+    let small = Context { small_launch: true, ..context() };
+    check_passes(&[reduce_strength::PASS], &small, "pointer", &text);
+}

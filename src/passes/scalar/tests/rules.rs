@@ -1,0 +1,70 @@
+//! The passes that rewrite one instruction at a time.
+
+use std::fmt::Write;
+
+use crate::passes::scalar::{divide_by_constants, simplify};
+use crate::testing::check_pass;
+
+/// One function for each case, which returns the `%r` of that case's lines.
+fn functions(ty: &str, cases: &[(&str, &str)]) -> String {
+    let mut text = String::new();
+    for (name, lines) in cases {
+        let head = format!("function @{name}(%x: {ty}, %y: {ty}) -> {ty} {{\nstart:");
+        writeln!(text, "{head}\n{}\nreturn %r\n}}", lines.replace("; ", "\n")).unwrap();
+    }
+    text
+}
+
+#[test]
+fn integer_identities_hold() {
+    let cases = [
+        ("constants", "%a: i32 = add 2, 3; %r: i32 = mul %a, %x"),
+        ("offsets", "%a: i32 = add %x, 7; %r: i32 = sub %a, 9"),
+        ("cancelled", "%a: i32 = add %x, %y; %r: i32 = sub %a, %y"),
+        ("doubling", "%r: i32 = mul %x, 8"),
+        ("known_bits", "%a: i32 = lshr %x, 24; %r: i32 = and %a, 255"),
+        ("rotation", "%a: i32 = shl %x, 5; %b: i32 = lshr %x, 27; %r: i32 = or %a, %b"),
+        ("least", "%c: bool = icmp.slt %x, %y; %r: i32 = select %c, %x, %y"),
+        ("round_trip", "%w: i64 = sext %x; %r: i32 = trunc %w"),
+        ("lane", "%v: i32x2 = build %x, %y; %r: i32 = extract.1 %v"),
+    ];
+    check_pass(simplify::PASS, "integers", &functions("i32", &cases));
+}
+
+#[test]
+fn float_identities_keep_the_sign_of_zero() {
+    let cases = [
+        ("minus_zero", "%r: f32 = fadd %x, -0.0"),
+        ("plus_zero_stays", "%r: f32 = fadd %x, 0.0"),
+        ("square_plus_zero", "%a: f32 = fmul %x, %x; %r: f32 = fadd %a, 0.0"),
+        ("quarter", "%r: f32 = fdiv %x, 4.0"),
+        ("third_stays", "%r: f32 = fdiv %x, 3.0"),
+        ("negated", "%a: f32 = fneg %y; %r: f32 = fsub %x, %a"),
+        ("times_one", "%r: f32 = fma %x, 1.0, %y"),
+    ];
+    check_pass(simplify::PASS, "floats", &functions("f32", &cases));
+}
+
+#[test]
+fn an_address_ends_in_its_constant_offset() {
+    let body = "%j: i32 = add [nsw] %x, 1
+        %wide: i64 = sext %j
+        %bytes: i64 = mul %wide, 4
+        %at: ptr.global = ptr_add %p, %bytes
+        store.4 %at, %n
+        return";
+    check_pass(simplify::PASS, "address", &super::function(body));
+}
+
+#[test]
+fn division_becomes_multiplication() {
+    let cases = [
+        ("third", "%r: i32 = udiv %x, 3"),
+        ("seventh", "%r: i32 = udiv %x, 7"),
+        ("half", "%r: i32 = sdiv %x, 2"),
+        ("negative", "%r: i32 = sdiv %x, -5"),
+        ("digit", "%r: i32 = srem %x, 10"),
+        ("variable_stays", "%r: i32 = udiv %x, %y"),
+    ];
+    check_pass(divide_by_constants::PASS, "divisors", &functions("i32", &cases));
+}
