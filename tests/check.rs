@@ -27,12 +27,27 @@ fn diagnose_two_groups(module: &str, kernel: &str) -> Vec<Report> {
 fn each_mistake_is_reported_with_its_items_memory_and_lines() {
     use ReportKind::*;
     let mistakes: [(_, _, &[&str]); _] = [
-        ("past_the_end", OutOfBounds, &["work-item (15) writes 4 bytes at offset 64 of argument 0 (out), which has 64 bytes", "cl:8:"]),
+        (
+            "past_the_end",
+            OutOfBounds,
+            &[
+                "work-item (15) writes 4 bytes at offset 64 of argument 0 (out), which has 64 bytes",
+                "cl:8:",
+            ],
+        ),
         ("private_overrun", OutOfBounds, &["work-item (4) reads", "private", "cl:14:", "8 times"]),
         ("misaligned", Misaligned, &["work-item (3)", "offset 2 of argument 0", "cl:20:"]),
         ("unset_variable", Uninitialised, &["work-item (5) stores", "private", "cl:28:"]),
-        ("uncleared_bins", Uninitialised, &["work-item (0) branches on", "bins", "cl:34:", "cl:36:"]),
-        ("missing_barrier", DataRace, &["work-item (1) reads", "tile", "work-item (0) wrote", "cl:44:", "cl:45:"]),
+        (
+            "uncleared_bins",
+            Uninitialised,
+            &["work-item (0) branches on", "bins", "cl:34:", "cl:36:"],
+        ),
+        (
+            "missing_barrier",
+            DataRace,
+            &["work-item (1) reads", "tile", "work-item (0) wrote", "cl:44:", "cl:45:"],
+        ),
         ("race_between_groups", DataRace, &["work-item (8)", "work-item (0) wrote", "cl:52:"]),
         ("clears_while_counting", DataRace, &["work-item (1)", "cl:59:", "cl:60:"]),
         ("barrier_in_branch", DivergentBarrier, &["work-item (3) has returned", "cl:68:"]),
@@ -61,11 +76,14 @@ fn correct_idioms_get_no_report() {
 
 #[test]
 fn the_benchmarks_and_cases_get_no_report() {
-    let benchmarks = benchmarks::KERNELS.map(|(name, _)| (format!("bench/{name}"), benchmarks::cases(name)));
-    let cases = cases::names().into_iter().map(|name| (format!("cases/{name}"), cases::read(&name)));
+    let benchmarks =
+        benchmarks::KERNELS.map(|(name, _)| (format!("bench/{name}"), benchmarks::cases(name)));
+    let cases =
+        cases::names().into_iter().map(|name| (format!("cases/{name}"), cases::read(&name)));
     for (name, cases) in benchmarks.into_iter().chain(cases) {
         for (level, case) in ["O0", "O2"].into_iter().zip(cases.iter().cycle()) {
-            let reports = diagnose(&format!("{name}.{level}"), &case.kernel, &case.range(), &case.inputs);
+            let reports =
+                diagnose(&format!("{name}.{level}"), &case.kernel, &case.range(), &case.inputs);
             assert_eq!(reports, [], "{name}.{level}");
         }
     }
@@ -75,7 +93,8 @@ fn the_benchmarks_and_cases_get_no_report() {
 fn the_command_exits_with_1_for_a_mistake() {
     let folder = Folder::with(&["check/mistakes.O0", "check/correct.O0"]);
     let launch = "--global 16 --local 8 zeros:i32:16";
-    let errors = folder.errors(&format!("spirlift check mistakes.spv --kernel past_the_end {launch}"), 1);
+    let errors =
+        folder.errors(&format!("spirlift check mistakes.spv --kernel past_the_end {launch}"), 1);
     assert!(errors.starts_with("out of bounds: work-item (15) writes"), "{errors}");
     let correct = format!("spirlift check correct.spv --kernel lock {launch}");
     assert_eq!(folder.run(&correct), "no mistakes found\n");

@@ -7,6 +7,7 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::default_libcall_names;
 
 use super::compile::{Compiled, Job};
+use super::debug::announce;
 use super::isa::{Destination, isa};
 use super::link::{Symbols, failed};
 use crate::error::{Error, Result};
@@ -33,6 +34,7 @@ pub(crate) fn jit(
     symbols.define(out, module, &code)?;
     out.finalize_definitions().map_err(failed)?;
     let start = |id: FuncId| out.get_finalized_function(symbols.function(id)) as usize;
+    announce(module, &code, start);
     Ok(Code {
         addresses: code.iter().map(|function| (function.id, start(function.id))).collect(),
         stack_bytes: code.iter().map(frame_bytes).sum(),

@@ -4,6 +4,7 @@ use cranelift_module::{Module as _, default_libcall_names};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 
 use super::compile::Job;
+use super::debug::describe;
 use super::isa::{Destination, isa};
 use super::link::{Symbols, failed};
 use crate::error::{Error, Result};
@@ -15,7 +16,10 @@ pub(crate) fn object(module: &Module, target: &Target, prefix: &str) -> Result<V
     let (mut out, symbols) = declare(module, target, prefix)?;
     let code = Job { module, symbols: &symbols, isa: out.isa(), with_assembly: false }.run()?;
     symbols.define(&mut out, module, &code)?;
-    out.finish()
+    let isa = isa(target, Destination::Object)?;
+    let mut product = out.finish();
+    describe(&mut product, module, &symbols, &code, &*isa)?;
+    product
         .emit()
         .map_err(|problem| Error::internal(format!("internal error writing the object: {problem}")))
 }

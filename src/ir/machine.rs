@@ -100,6 +100,11 @@ impl Type {
     pub(crate) const fn is_register(self) -> bool {
         (self.is_int() || self.is_float()) && self.bytes() as usize == Self::REGISTER_BYTES
     }
+
+    /// Whether a value of this legal type lives in a vector register, as scalar floats do too.
+    pub(crate) const fn in_vector_register(self) -> bool {
+        self.is_vector() || self.is_float()
+    }
 }
 
 const I32X4: Type = Type::I32.register();

@@ -1,10 +1,12 @@
 //! Runs straight-line functions `f(input, output)` in several ways, and compares what they store.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::process::Command;
 
 use fastrand::Rng;
 
-use crate::emit::jit;
+use crate::emit::{jit, object};
 use crate::ir::eval::{Lanes, decode_float, encode_float, evaluate, from_bytes, to_bytes};
 use crate::ir::{Function, IdMap, Module, Op, Scalar, Type, Value};
 use crate::passes::{Context, back};
@@ -94,6 +96,33 @@ impl Suite {
                 native(trial.input.as_ptr(), output.as_mut_ptr());
                 trial.check(function, target, &output);
             }
+        }
+    }
+
+    /// Links the cases into a C program with `compiler`, and runs that under `emulator`.
+    pub(super) fn check_emulated(&self, target: &Target, compiler: &str, emulator: &str) {
+        let (cases, module) = self.lower(target);
+        let folder = tempfile::tempdir().unwrap();
+        let write = |file: &str, bytes: &[u8]| fs::write(folder.path().join(file), bytes).unwrap();
+        let run = |line: String| {
+            let mut shell = Command::new("sh");
+            let status = shell.args(["-c", &line]).current_dir(folder.path()).status().unwrap();
+            assert!(status.success(), "{line}: {status}");
+        };
+        let calls = cases.iter().enumerate().map(|(case, (_, trials))| {
+            format!("void case{case}(char *, char *); repeat(case{case}, {});\n", trials.len())
+        });
+        let trials = || cases.iter().flat_map(|case| case.1.iter().map(|trial| (&case.0, trial)));
+        write("calls.h", calls.collect::<String>().as_bytes());
+        write("driver.c", include_bytes!("driver.c"));
+        write("cases.o", &object(&module, target, "").unwrap());
+        write("inputs", &trials().flat_map(|(_, trial)| trial.input.clone()).collect::<Vec<_>>());
+        run(format!("{compiler} -DBYTES={BYTES} -DUNTOUCHED={UNTOUCHED} driver.c cases.o"));
+        run(format!("{emulator} a.out < inputs > outputs"));
+        let outputs = fs::read(folder.path().join("outputs")).unwrap();
+        assert_eq!(outputs.len(), trials().count() * BYTES);
+        for ((function, trial), output) in trials().zip(outputs.chunks(BYTES)) {
+            trial.check(function, target, output);
         }
     }
 

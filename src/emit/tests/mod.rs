@@ -1,6 +1,7 @@
 //! The back end against `ir::eval`, on every operation, type and number of lanes.
 
 mod cases;
+mod functions;
 mod harness;
 
 use self::harness::{Suite, native_targets};
@@ -36,4 +37,12 @@ fn legalised_code_evaluates_as_before() {
         let sample = all.iter().skip(first).step_by(3).cloned().collect();
         Suite::new(sample).check_legalised(&Target::new(Some(triple), None).unwrap());
     }
+}
+
+#[test]
+#[ignore = "needs qemu-user and gcc-aarch64-linux-gnu"]
+fn aarch64_code_agrees_with_the_evaluator() {
+    let all = [cases::every_operation(), cases::shuffles(), cases::chains()].concat();
+    let target = Target::new(Some("aarch64-unknown-linux-gnu"), None).unwrap();
+    Suite::new(all).check_emulated(&target, "aarch64-linux-gnu-gcc -static", "qemu-aarch64");
 }

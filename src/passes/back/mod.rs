@@ -2,10 +2,22 @@
 
 pub(crate) mod expand_copies;
 pub(crate) mod expand_float_atomics;
+pub(crate) mod hold_constants;
 pub(crate) mod legalise;
 pub(crate) mod resolve_phis;
+pub(crate) mod schedule;
+pub(crate) mod sink;
+#[cfg(test)]
+mod tests;
 
 use super::Pass;
 
-pub(crate) const PASSES: &[Pass] =
-    &[expand_copies::PASS, expand_float_atomics::PASS, legalise::PASS, resolve_phis::PASS];
+pub(crate) const PASSES: &[Pass] = &[
+    expand_copies::PASS,
+    expand_float_atomics::PASS,
+    legalise::PASS,
+    sink::PASS,
+    schedule::PASS,
+    hold_constants::PASS,
+    resolve_phis::PASS,
+];

@@ -1,0 +1,28 @@
+//! The `.eh_frame` section, with which debuggers, profilers and exceptions walk the stack.
+
+use cranelift_codegen::gimli::write::{EhFrame, FrameTable};
+use cranelift_codegen::gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::isa::unwind::UnwindInfo;
+
+use super::{Section, address, failed};
+use crate::emit::compile::Compiled;
+use crate::error::Result;
+
+pub(super) fn table(code: &[Compiled], isa: &dyn TargetIsa) -> Result<Section> {
+    let mut common = isa.create_systemv_cie().ok_or_else(|| failed("the target has no CIE"))?;
+    // Absolute addresses would need relocating in a shared library.
+    common.fde_address_encoding = DW_EH_PE_pcrel | DW_EH_PE_sdata4;
+    let mut table = FrameTable::default();
+    let common = table.add_cie(common);
+    for (position, function) in code.iter().enumerate() {
+        if let Some(UnwindInfo::SystemV(info)) =
+            function.code.create_unwind_info(isa).map_err(failed)?
+        {
+            table.add_fde(common, info.to_fde(address(position, 0)));
+        }
+    }
+    let mut section = EhFrame(Section::new());
+    table.write_eh_frame(&mut section).map_err(failed)?;
+    Ok(section.0)
+}

@@ -1,0 +1,149 @@
+//! What must come before what in one block, and which values hold registers there.
+
+use smallvec::SmallVec;
+
+use crate::analysis::loops::Loops;
+use crate::ir::{Block, Flags, Function, IdMap, MachineOp, Op, Space, Type, Value};
+
+/// Which values are still needed at the end of a block, judged from the order of the blocks.
+pub(super) struct Lifetimes<'a> {
+    loops: &'a Loops,
+    homes: IdMap<Value, Option<Block>>,
+    /// The rank of the first block at whose end each value has no use left.
+    ends: IdMap<Value, u32>,
+}
+
+impl<'a> Lifetimes<'a> {
+    pub(super) fn new(function: &Function, loops: &'a Loops) -> Self {
+        let mut ends: IdMap<Value, u32> = IdMap::with_capacity(function.value_capacity());
+        let mut extend = |value: Value, rank: usize| ends[value] = ends[value].max(rank as u32);
+        for (rank, &block) in loops.order().iter().enumerate() {
+            let data = &function[block];
+            for &(from, input) in data.phis.iter().flat_map(|phi| &phi.incoming) {
+                extend(input, loops.rank(from) + 1);
+            }
+            data.insts.iter().flat_map(|&v| &function[v].args).for_each(|&arg| extend(arg, rank));
+            data.terminator.operands().iter().for_each(|&used| extend(used, rank + 1));
+        }
+        Self { loops, homes: function.defining_blocks(), ends }
+    }
+
+    fn outlives(&self, value: Value, block: Block) -> bool {
+        let comes_round = |id| self.homes[value].is_none_or(|home| !self.loops.contains(id, home));
+        self.ends[value] as usize > self.loops.rank(block)
+            || self.loops.of(block).is_some_and(comes_round)
+    }
+}
+
+/// The kind of register that a value needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    None,
+    Integer,
+    Vector,
+}
+
+impl Class {
+    fn of(ty: Type) -> Self {
+        match ty {
+            Type::VOID => Self::None,
+            _ if ty.in_vector_register() => Self::Vector,
+            _ => Self::Integer,
+        }
+    }
+}
+
+/// An instruction of the block, or a value that comes into it.
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    pub(super) class: Class,
+    /// Whether it is live at the end of the block.
+    pub(super) outlives: bool,
+    /// Whether it costs nothing, or becomes part of its user, when the two are adjacent.
+    pub(super) clings: bool,
+    /// The distinct nodes whose values it reads.
+    pub(super) operands: SmallVec<[u32; 4]>,
+    /// The accesses to memory that it must follow.
+    pub(super) follows: SmallVec<[u32; 4]>,
+    /// How many times it is among the `operands` and `follows` of others.
+    pub(super) dependants: u32,
+}
+
+pub(super) struct Graph {
+    /// The instructions in their old order, and then the values from outside.
+    pub(super) nodes: Vec<Node>,
+    pub(super) instructions: usize,
+    /// The node of each value, in the block that last used it.
+    numbers: IdMap<Value, Option<(Block, u32)>>,
+}
+
+impl Graph {
+    pub(super) fn new(function: &Function) -> Self {
+        let numbers = IdMap::with_capacity(function.value_capacity());
+        Self { nodes: Vec::new(), instructions: 0, numbers }
+    }
+
+    /// Makes this the graph of a block.
+    pub(super) fn describe(&mut self, function: &Function, block: Block, lifetimes: &Lifetimes) {
+        let insts = &function[block].insts;
+        self.nodes.clear();
+        self.instructions = insts.len();
+        let number = |graph: &mut Self, value: Value| match graph.numbers[value] {
+            Some((seen_in, node)) if seen_in == block => node,
+            _ => graph.add(function, value, block, lifetimes.outlives(value, block)),
+        };
+        for &value in insts {
+            number(self, value);
+        }
+        for (node, &value) in insts.iter().enumerate() {
+            for &arg in &function[value].args {
+                // Other floating values are made again where they are used.
+                if matches!(function.op(arg), Op::Param(_)) || !function.op(arg).is_floating() {
+                    let operand = number(self, arg);
+                    if !self.nodes[node].operands.contains(&operand) {
+                        self.nodes[node].operands.push(operand);
+                        self.nodes[operand as usize].dependants += 1;
+                    }
+                }
+            }
+        }
+        self.order_accesses(function, insts);
+    }
+
+    fn add(&mut self, function: &Function, value: Value, block: Block, outlives: bool) -> u32 {
+        let inst = &function[value];
+        let clings = match inst.op {
+            Op::Bitcast | Op::FNeg | Op::Splat | Op::Extract(_) | Op::Load(_) => true,
+            Op::Machine(MachineOp::Insert(_)) => true,
+            Op::Xor => function.as_signed(inst.args[1]) == Some(-1),
+            _ => false,
+        };
+        let (operands, follows) = Default::default();
+        let class = Class::of(inst.ty);
+        self.nodes.push(Node { class, outlives, clings, operands, follows, dependants: 0 });
+        self.numbers[value].insert((block, self.nodes.len() as u32 - 1)).1
+    }
+
+    /// Effects keep their order, and a load stays between the two around it.
+    fn order_accesses(&mut self, function: &Function, insts: &[Value]) {
+        let (mut effect, mut loads) = (None, Vec::new());
+        for (node, &value) in insts.iter().enumerate() {
+            let inst = &function[value];
+            let is_constant = matches!(inst.op, Op::Load(_))
+                && !inst.flags.contains(Flags::VOLATILE)
+                && function.ty(inst.args[0]).space() == Some(Space::Constant);
+            if inst.op.is_pure() || is_constant {
+                continue;
+            }
+            let mut follows: SmallVec<_> = effect.into_iter().collect();
+            if inst.has_effect() {
+                follows.extend(loads.drain(..));
+                effect = Some(node as u32);
+            } else {
+                loads.push(node as u32);
+            }
+            follows.iter().for_each(|&earlier| self.nodes[earlier as usize].dependants += 1);
+            self.nodes[node].follows = follows;
+        }
+    }
+}
