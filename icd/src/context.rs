@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_void};
 use std::io::Write;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use opencl_sys::*;
 
 use crate::boundary::{Address, Allocation, Answer, Class, Handle, In, Object, Ref};
 use crate::device::{self, Device};
 use crate::platform::Platform;
+use crate::queue::Queue;
 use crate::{Result, require};
 
 type Notify = Option<extern "C" fn(In<c_char>, In<c_void>, usize, Address)>;
@@ -20,6 +21,7 @@ pub(crate) struct Context {
     notify_data: Address,
     /// What `clSVMAlloc` has given out, by address.
     pub(crate) shared_memory: Mutex<BTreeMap<Address, Allocation>>,
+    pub(crate) default_device_queue: Mutex<Weak<Object<Queue>>>,
 }
 
 impl Class for Context {
@@ -92,7 +94,14 @@ fn new(
         }
     }
     require(notify.is_some() || notify_data.is_null(), CL_INVALID_VALUE)?;
-    Ok(Object::new(Context { properties, notify, notify_data, shared_memory: Mutex::default() }))
+    let (shared_memory, default_device_queue) = Default::default();
+    Ok(Object::new(Context {
+        properties,
+        notify,
+        notify_data,
+        shared_memory,
+        default_device_queue,
+    }))
 }
 
 pub(crate) fn get_info(context: Handle<Context>, name: cl_context_info) -> Result<Answer> {

@@ -9,12 +9,14 @@
 mod boundary;
 mod context;
 mod device;
+mod device_queue;
 mod event;
 mod kernel;
 mod memory;
 mod platform;
 mod program;
 mod queue;
+mod sampler;
 mod scheduler;
 mod table;
 

@@ -9,7 +9,7 @@ use crate::context::{self, Context};
 use crate::device::{self, Device};
 use crate::event::{self, Event};
 use crate::scheduler::{self, Id, Order, Work};
-use crate::{Result, require};
+use crate::{Result, device_queue, require};
 
 pub(crate) struct Queue {
     pub(crate) context: Ref<Context>,
@@ -17,6 +17,8 @@ pub(crate) struct Queue {
     flags: cl_command_queue_properties,
     /// The list that it was made with, if any.
     properties: Vec<cl_queue_properties>,
+    /// Its size in bytes, if it is for kernels to enqueue to and not for the host.
+    pub(crate) device_size: Option<cl_uint>,
     /// The error of a command that failed as it ran, until `clFinish` has reported it.
     failure: AtomicI32,
 }
@@ -26,6 +28,10 @@ impl Class for Queue {
 }
 
 impl Queue {
+    fn on_host(handle: Handle<Self>) -> Result<Ref<Self>> {
+        handle.get().ok().filter(|queue| queue.device_size.is_none()).ok_or(Self::INVALID)
+    }
+
     pub(crate) fn is_in_order(&self) -> bool {
         self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
@@ -86,7 +92,7 @@ pub(crate) fn enqueue(
     event_out: Out<Handle<Event>>,
     describe: impl FnOnce(&Ref<Queue>) -> Result<Command>,
 ) -> Result {
-    let queue = queue.get()?;
+    let queue = Queue::on_host(queue)?;
     let waits = event::look_up(count, waits).map_err(|_| CL_INVALID_EVENT_WAIT_LIST)?;
     waits.iter().try_for_each(|wait| context::require_same(&wait.context, &queue.context))?;
     let Command { kind, work, blocking } = describe(&queue)?;
@@ -118,7 +124,7 @@ pub(crate) fn create(
     let context = context.get()?;
     device::check(device)?;
     require(flags & !device::QUEUE_PROPERTIES == 0, CL_INVALID_VALUE)?;
-    Ok(new(context, flags, Vec::new()))
+    Ok(new(context, flags, Vec::new(), None))
 }
 
 pub(crate) fn create_with_properties(
@@ -145,17 +151,20 @@ pub(crate) fn create_with_properties(
         !has(CL_QUEUE_ON_DEVICE_DEFAULT) && size.is_none()
     };
     require(consistent && !has(!known), CL_INVALID_VALUE)?;
-    require(!has(CL_QUEUE_ON_DEVICE), CL_INVALID_QUEUE_PROPERTIES)?;
-    Ok(new(context, flags, properties))
+    let size = size.unwrap_or(device_queue::PREFERRED_SIZE.into());
+    require((1..=device_queue::MOST_BYTES.into()).contains(&size), CL_INVALID_VALUE)?;
+    let queue = new(context, flags, properties, has(CL_QUEUE_ON_DEVICE).then_some(size as cl_uint));
+    Ok(if has(CL_QUEUE_ON_DEVICE_DEFAULT) { device_queue::default_or(queue) } else { queue })
 }
 
 fn new(
     context: Ref<Context>,
     flags: cl_command_queue_properties,
     properties: Vec<cl_queue_properties>,
+    device_size: Option<cl_uint>,
 ) -> Ref<Queue> {
     let failure = AtomicI32::new(CL_SUCCESS);
-    Object::new(Queue { context, id: Id::next(), flags, properties, failure })
+    Object::new(Queue { context, id: Id::next(), flags, properties, device_size, failure })
 }
 
 pub(crate) fn get_info(queue: Handle<Queue>, name: cl_command_queue_info) -> Result<Answer> {
@@ -166,20 +175,23 @@ pub(crate) fn get_info(queue: Handle<Queue>, name: cl_command_queue_info) -> Res
         CL_QUEUE_REFERENCE_COUNT => Answer::of(queue.reference_count()),
         CL_QUEUE_PROPERTIES => Answer::of(queue.flags),
         CL_QUEUE_PROPERTIES_ARRAY => Answer::list(&queue.properties),
-        CL_QUEUE_DEVICE_DEFAULT => Answer::handle(Handle::<Queue>::default()),
-        CL_QUEUE_SIZE => return Err(CL_INVALID_COMMAND_QUEUE),
+        CL_QUEUE_DEVICE_DEFAULT => {
+            let default = queue.context.default_device_queue();
+            Answer::handle(default.map(|default| default.handle()).unwrap_or_default())
+        }
+        CL_QUEUE_SIZE => Answer::of(queue.device_size.ok_or(CL_INVALID_COMMAND_QUEUE)?),
         _ => return Err(CL_INVALID_VALUE),
     })
 }
 
 pub(crate) fn flush(queue: Handle<Queue>) -> Result {
-    queue.get()?;
+    Queue::on_host(queue)?;
     scheduler::flush();
     Ok(())
 }
 
 pub(crate) fn finish(queue: Handle<Queue>) -> Result {
-    let queue = queue.get()?;
+    let queue = Queue::on_host(queue)?;
     scheduler::finish(&queue);
     // Most programs never look at events, and would take the missing results for real ones.
     let failure = queue.failure.swap(CL_SUCCESS, Ordering::Relaxed);

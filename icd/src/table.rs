@@ -13,7 +13,8 @@ use crate::kernel::{self, Kernel};
 use crate::memory::{self, Memory};
 use crate::program::{self, Program};
 use crate::queue::{self, Queue};
-use crate::{device, platform};
+use crate::sampler::{self, Sampler};
+use crate::{device, device_queue, platform};
 
 pub(crate) static TABLE: cl_icd_dispatch = cl_icd_dispatch {
     clGetPlatformIDs: status(platform::get_ids),
@@ -119,30 +120,29 @@ pub(crate) static TABLE: cl_icd_dispatch = cl_icd_dispatch {
     clEnqueueTask: enqueue(kernel::launch::task),
     clEnqueueNativeKernel: enqueue(kernel::launch::native),
 
-    // Images and samplers.
-    clGetSupportedImageFormats: status(memory::get_image_formats),
-    clCreateImage: refuse::<CL_INVALID_OPERATION, _>(),
-    clCreateImage2D: refuse::<CL_INVALID_OPERATION, _>(),
-    clCreateImage3D: refuse::<CL_INVALID_OPERATION, _>(),
-    clCreateImageWithProperties: refuse::<CL_INVALID_OPERATION, _>(),
-    clGetImageInfo: refuse::<CL_INVALID_MEM_OBJECT, _>(),
-    clEnqueueReadImage: refuse::<CL_INVALID_OPERATION, _>(),
-    clEnqueueWriteImage: refuse::<CL_INVALID_OPERATION, _>(),
-    clEnqueueCopyImage: refuse::<CL_INVALID_OPERATION, _>(),
-    clEnqueueFillImage: refuse::<CL_INVALID_OPERATION, _>(),
-    clEnqueueCopyImageToBuffer: refuse::<CL_INVALID_OPERATION, _>(),
-    clEnqueueCopyBufferToImage: refuse::<CL_INVALID_OPERATION, _>(),
-    clEnqueueMapImage: refuse::<CL_INVALID_OPERATION, _>(),
-    clCreateSampler: refuse::<CL_INVALID_OPERATION, _>(),
-    clCreateSamplerWithProperties: refuse::<CL_INVALID_OPERATION, _>(),
-    clRetainSampler: refuse::<CL_INVALID_SAMPLER, _>(),
-    clReleaseSampler: refuse::<CL_INVALID_SAMPLER, _>(),
-    clGetSamplerInfo: refuse::<CL_INVALID_SAMPLER, _>(),
+    clGetSupportedImageFormats: status(memory::image::get_supported),
+    clCreateImage: create(memory::image::create),
+    clCreateImage2D: create(memory::image::create_2d),
+    clCreateImage3D: create(memory::image::create_3d),
+    clCreateImageWithProperties: create(memory::image::create_with_properties),
+    clGetImageInfo: query(memory::image::get_info),
+    clEnqueueReadImage: enqueue(memory::image::transfer::read),
+    clEnqueueWriteImage: enqueue(memory::image::transfer::write),
+    clEnqueueCopyImage: enqueue(memory::image::transfer::copy),
+    clEnqueueFillImage: enqueue(memory::image::transfer::fill),
+    clEnqueueCopyImageToBuffer: enqueue(memory::image::transfer::copy_to_buffer),
+    clEnqueueCopyBufferToImage: enqueue(memory::image::transfer::copy_from_buffer),
+    clEnqueueMapImage: create(memory::image::transfer::map),
 
-    // Pipes and device queues.
-    clCreatePipe: refuse::<CL_INVALID_OPERATION, _>(),
-    clGetPipeInfo: refuse::<CL_INVALID_MEM_OBJECT, _>(),
-    clSetDefaultDeviceCommandQueue: refuse::<CL_INVALID_OPERATION, _>(),
+    clCreateSampler: create(sampler::create),
+    clCreateSamplerWithProperties: create(sampler::create_with_properties),
+    clRetainSampler: status(Handle::<Sampler>::retain),
+    clReleaseSampler: status(Handle::<Sampler>::release),
+    clGetSamplerInfo: query(sampler::get_info),
+
+    clCreatePipe: create(memory::pipe::create),
+    clGetPipeInfo: query(memory::pipe::get_info),
+    clSetDefaultDeviceCommandQueue: status(device_queue::set_default),
 
     // The loader passes these on without asking whether the device has their extensions.
     clCreateSubDevicesEXT: refuse::<CL_INVALID_OPERATION, _>(),

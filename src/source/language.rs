@@ -5,7 +5,9 @@
 use std::fmt::Write;
 
 const EXTENSIONS: &[&str] = &[
+    "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
+    "cl_khr_depth_images",
     "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
@@ -31,15 +33,19 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_extended_versioning",
     "cl_khr_icd",
     "cl_khr_il_program",
+    "cl_khr_image2d_from_buffer",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_srgb_image_writes",
 ];
 
 const FEATURES: &[&str] = &[
+    "__opencl_c_3d_image_writes",
     "__opencl_c_atomic_order_acq_rel",
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_device",
     "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_device_enqueue",
     "__opencl_c_ext_fp32_global_atomic_add",
     "__opencl_c_ext_fp32_global_atomic_min_max",
     "__opencl_c_ext_fp32_local_atomic_add",
@@ -50,19 +56,19 @@ const FEATURES: &[&str] = &[
     "__opencl_c_ext_fp64_local_atomic_min_max",
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
+    "__opencl_c_images",
     "__opencl_c_int64",
     "__opencl_c_integer_dot_product_input_4x8bit",
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_pipes",
     "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
 ];
 
 /// Macros that some clang or its header defines whatever it is told.
 const ASSUMED_BY_CLANG: &[&str] = &[
-    "__IMAGE_SUPPORT__",
-    "__opencl_c_3d_image_writes",
-    "__opencl_c_device_enqueue",
     "__opencl_c_ext_fp16_global_atomic_add",
     "__opencl_c_ext_fp16_global_atomic_load_store",
     "__opencl_c_ext_fp16_global_atomic_min_max",
@@ -72,12 +78,9 @@ const ASSUMED_BY_CLANG: &[&str] = &[
     "__opencl_c_ext_image_raw10_raw12",
     "__opencl_c_ext_image_unorm_int_2_101010",
     "__opencl_c_ext_image_unsigned_10x6_12x4_14x2",
-    "__opencl_c_images",
     "__opencl_c_kernel_clock_scope_device",
     "__opencl_c_kernel_clock_scope_sub_group",
     "__opencl_c_kernel_clock_scope_work_group",
-    "__opencl_c_pipes",
-    "__opencl_c_read_write_images",
     "cl_khr_kernel_clock",
 ];
 
@@ -119,9 +122,7 @@ pub(super) fn prelude() -> String {
     define(&mut text, EXTENSIONS);
     // clang declares the sub-group functions wherever this is defined.
     define(&mut text, &["__opencl_subgroup_builtins"]);
-    if FEATURES.contains(&"__opencl_c_images") {
-        define(&mut text, &["__IMAGE_SUPPORT__"]);
-    }
+    define(&mut text, &["__IMAGE_SUPPORT__"]);
     text += "#if __OPENCL_C_VERSION__ >= 200\n";
     define(&mut text, FEATURES);
     text + "#endif\n"

@@ -25,8 +25,9 @@ pub(crate) fn launch(
     kernel: &spirlift::Kernel,
     range: &spirlift::NdRange,
     args: &mut [spirlift::Arg<'_>],
+    services: &dyn spirlift::Services,
 ) -> spirlift::Result<()> {
     // SAFETY: the command holds its buffers, and the API makes the application answer for what
     // its kernel does with them.
-    unsafe { kernel.launch(range, args) }
+    unsafe { kernel.launch_with(range, args, services) }
 }

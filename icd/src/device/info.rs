@@ -6,7 +6,8 @@ use spirlift::{MAX_GROUP_SIZE, SUB_GROUP_SIZE, language_extensions, language_fea
 use super::machine::processor;
 use super::{Device, LOCAL_MEMORY_SIZE, QUEUE_PROPERTIES, max_allocation};
 use crate::boundary::{Answer, BUFFER_ALIGN, Handle, system};
-use crate::{Result, platform};
+use crate::memory::{image, pipe};
+use crate::{Result, device_queue, platform};
 
 /// The queries of `cl_ext_float_atomics`, for float, double and half.
 const FLOAT_ATOMIC_CAPABILITIES: [cl_device_info; 3] = [0x4231, 0x4232, 0x4233];
@@ -75,7 +76,8 @@ fn language(name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_OPENCL_C_VERSION => Answer::text("OpenCL C 1.2 spirlift"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => uint(make_version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => Answer::versions(
-            [(1, 0), (1, 1), (1, 2), (3, 0)].map(|(a, b)| ("OpenCL C", make_version(a, b, 0))),
+            [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0)]
+                .map(|(a, b)| ("OpenCL C", make_version(a, b, 0))),
         ),
         CL_DEVICE_OPENCL_C_FEATURES => Answer::versions(
             language_features().iter().map(|&feature| (feature, platform::NUMERIC_VERSION)),
@@ -192,37 +194,39 @@ fn memory(name: cl_device_info) -> Option<Answer> {
 
 fn images(name: cl_device_info) -> Option<Answer> {
     Some(match name {
-        CL_DEVICE_IMAGE_SUPPORT => Answer::flag(false),
+        CL_DEVICE_IMAGE_SUPPORT => Answer::flag(true),
         CL_DEVICE_MAX_READ_IMAGE_ARGS
         | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
         | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => uint(0),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => size(0),
+        | CL_DEVICE_MAX_SAMPLERS => uint(128),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => uint(1),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => size(image::MOST_TEXELS),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH
+        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => size(image::MOST_SLICES),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => size(spirlift::MAX_IMAGE_EXTENT),
         _ => return None,
     })
 }
 
 fn pipes(name: cl_device_info) -> Option<Answer> {
     Some(match name {
-        CL_DEVICE_PIPE_SUPPORT => Answer::flag(false),
-        CL_DEVICE_MAX_PIPE_ARGS
-        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | CL_DEVICE_PIPE_MAX_PACKET_SIZE => uint(0),
+        CL_DEVICE_PIPE_SUPPORT => Answer::flag(true),
+        CL_DEVICE_MAX_PIPE_ARGS | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => uint(128),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => uint(pipe::MOST_PACKET_BYTES),
         _ => return None,
     })
 }
 
 fn device_queues(name: cl_device_info) -> Option<Answer> {
     Some(match name {
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => ulong(0),
-        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => uint(0),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            ulong(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => ulong(QUEUE_PROPERTIES),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => uint(device_queue::PREFERRED_SIZE),
+        CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => uint(device_queue::MOST_BYTES),
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => uint(1024),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => uint(device_queue::MOST_EVENTS),
         _ => return None,
     })
 }

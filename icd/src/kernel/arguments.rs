@@ -5,11 +5,13 @@ use std::sync::{Arc, Weak};
 
 use opencl_sys::*;
 use smallvec::SmallVec;
-use spirlift::{Arg, ArgKind};
+use spirlift::{Access, Arg, ArgKind, ChannelOrder, ImageShape};
 
 use super::Kernel;
-use crate::boundary::{Address, Handle, In, Object, Ref};
-use crate::memory::Memory;
+use crate::boundary::{Address, Class, Handle, In, Object, Ref};
+use crate::memory::{Kind, Memory};
+use crate::queue::Queue;
+use crate::sampler::Sampler;
 use crate::{Result, context, lock, require};
 
 /// An argument, which refers to a memory object through `M`.
@@ -20,6 +22,9 @@ pub(super) enum Argument<M> {
     /// Shared virtual memory, or null.
     Pointer(Address),
     Memory(M),
+    Sampler(spirlift::Sampler),
+    /// A device queue of this size.
+    Queue(u32),
 }
 
 /// An argument as a kernel object keeps it. That must not keep a released buffer alive.
@@ -39,6 +44,8 @@ impl Setting {
             Self::Local(size) => Argument::Local(*size),
             Self::Pointer(address) => Argument::Pointer(*address),
             Self::Memory(memory) => Argument::Memory(memory.upgrade()?),
+            Self::Sampler(sampler) => Argument::Sampler(*sampler),
+            Self::Queue(size) => Argument::Queue(*size),
         })
     }
 }
@@ -50,8 +57,15 @@ impl Captured {
             Self::Local(size) => Arg::local(*size),
             Self::Pointer(address) => Arg::pointer(address.pointer(), None),
             Self::Memory(memory) => {
-                Arg::pointer(memory.span.start().pointer(), Some(memory.span.len()))
+                let bytes = Arg::pointer(memory.span.start().pointer(), Some(memory.span.len()));
+                match &memory.kind {
+                    Kind::Buffer => bytes,
+                    Kind::Image(layout) => Arg::image(*layout, bytes),
+                    Kind::Pipe(pipe) => Arg::pipe(pipe),
+                }
             }
+            Self::Sampler(sampler) => Arg::sampler(*sampler),
+            Self::Queue(size) => Arg::queue(*size),
         }
     }
 }
@@ -80,6 +94,31 @@ impl Kernel {
             .or(Err(CL_INVALID_MEM_OBJECT))?;
         Ok(Some(memory))
     }
+
+    /// The image or pipe whose handle `value` points to.
+    fn required_memory_at(&self, size: usize, value: In<c_void>) -> Result<Ref<Memory>> {
+        require(!value.is_null(), CL_INVALID_ARG_VALUE)?;
+        self.memory_at(size, value)?.ok_or(CL_INVALID_MEM_OBJECT)
+    }
+}
+
+/// The sampler or queue whose handle `value` points to.
+fn object_at<T: Class>(size: usize, value: In<c_void>, invalid: cl_int) -> Result<Ref<T>> {
+    require(size == size_of::<Address>(), CL_INVALID_ARG_SIZE)?;
+    let handle: Handle<T> = value.cast().read().ok_or(CL_INVALID_ARG_VALUE)?;
+    handle.get().or(Err(invalid))
+}
+
+fn check_image(image: &Memory, shape: ImageShape, access: Access, depth: bool) -> Result {
+    let layout = image.image_layout()?;
+    let forbidding = match access {
+        Access::ReadOnly => CL_MEM_WRITE_ONLY,
+        Access::WriteOnly => CL_MEM_READ_ONLY,
+        _ => CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+    };
+    let fits =
+        layout.shape() == shape && (!depth || layout.format().order() == ChannelOrder::Depth);
+    require(fits && image.flags & forbidding == 0, CL_INVALID_ARG_VALUE)
 }
 
 pub(crate) fn set(
@@ -105,8 +144,27 @@ pub(crate) fn set(
             Some(_) => return Err(CL_INVALID_MEM_OBJECT),
             None => Argument::Pointer(Address::default()),
         },
-        ArgKind::Sampler => return Err(CL_INVALID_SAMPLER),
-        _ => return Err(CL_INVALID_MEM_OBJECT),
+        ArgKind::Image { shape, access, depth } => {
+            let image = kernel.required_memory_at(size, value)?;
+            check_image(&image, shape, access, depth)?;
+            Argument::Memory(Arc::downgrade(&image))
+        }
+        ArgKind::Pipe(_) => {
+            let pipe = kernel.required_memory_at(size, value)?;
+            require(matches!(pipe.kind, Kind::Pipe(_)), CL_INVALID_MEM_OBJECT)?;
+            Argument::Memory(Arc::downgrade(&pipe))
+        }
+        ArgKind::Sampler => {
+            let sampler = object_at::<Sampler>(size, value, CL_INVALID_SAMPLER)?;
+            require(Arc::ptr_eq(&sampler.context, &kernel.program.context), CL_INVALID_SAMPLER)?;
+            Argument::Sampler(sampler.value)
+        }
+        ArgKind::Queue => {
+            let queue = object_at::<Queue>(size, value, CL_INVALID_DEVICE_QUEUE)?;
+            let belongs = Arc::ptr_eq(&queue.context, &kernel.program.context);
+            Argument::Queue(queue.device_size.filter(|_| belongs).ok_or(CL_INVALID_DEVICE_QUEUE)?)
+        }
+        _ => return Err(CL_INVALID_ARG_VALUE),
     };
     lock(&kernel.arguments)[index as usize] = Some(setting);
     Ok(())

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use opencl_sys::*;
-use spirlift::{ArgInfo, ArgKind, KernelInfo, Qualifier, SUB_GROUP_SIZE, Space};
+use spirlift::{Access, ArgInfo, ArgKind, KernelInfo, Qualifier, SUB_GROUP_SIZE, Space};
 
 use super::{GROUP_MULTIPLE, Kernel};
 use crate::boundary::{Address, Answer, Handle, In, Out};
@@ -129,11 +129,20 @@ pub(crate) fn get_argument_info(
     Ok(match name {
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => Answer::of(match argument.kind {
             ArgKind::Buffer(Space::Constant) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
-            ArgKind::Buffer(_) | ArgKind::Image { .. } => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ArgKind::Buffer(_) | ArgKind::Image { .. } | ArgKind::Pipe(_) => {
+                CL_KERNEL_ARG_ADDRESS_GLOBAL
+            }
             ArgKind::Local => CL_KERNEL_ARG_ADDRESS_LOCAL,
             _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
         }),
-        CL_KERNEL_ARG_ACCESS_QUALIFIER => Answer::of(CL_KERNEL_ARG_ACCESS_NONE),
+        CL_KERNEL_ARG_ACCESS_QUALIFIER => Answer::of(match argument.kind {
+            ArgKind::Image { access, .. } | ArgKind::Pipe(access) => match access {
+                Access::ReadOnly => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                Access::WriteOnly => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                _ => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            },
+            _ => CL_KERNEL_ARG_ACCESS_NONE,
+        }),
         CL_KERNEL_ARG_TYPE_NAME => known(&argument.type_name)?,
         // The bindings give these bits half the width that C does.
         CL_KERNEL_ARG_TYPE_QUALIFIER => Answer::of(cl_bitfield::from(qualifiers(argument))),
@@ -143,8 +152,11 @@ pub(crate) fn get_argument_info(
 }
 
 fn qualifiers(argument: &ArgInfo) -> cl_kernel_arg_type_qualifier {
-    let is_constant = argument.kind == ArgKind::Buffer(Space::Constant);
-    let implied = if is_constant { CL_KERNEL_ARG_TYPE_CONST } else { CL_KERNEL_ARG_TYPE_NONE };
+    let implied = match argument.kind {
+        ArgKind::Buffer(Space::Constant) => CL_KERNEL_ARG_TYPE_CONST,
+        ArgKind::Pipe(_) => CL_KERNEL_ARG_TYPE_PIPE,
+        _ => CL_KERNEL_ARG_TYPE_NONE,
+    };
     argument.qualifiers.iter().fold(implied, |bits, qualifier| match qualifier {
         Qualifier::Const => bits | CL_KERNEL_ARG_TYPE_CONST,
         Qualifier::Restrict => bits | CL_KERNEL_ARG_TYPE_RESTRICT,

@@ -87,8 +87,9 @@ impl Kernel {
             return Err(CL_OUT_OF_RESOURCES);
         }
         reported(&context, code.prepare(&range, &to_args(&arguments)))?;
+        let services = context.services();
         Ok(Command::new(kind, move || {
-            reported(&context, boundary::launch(&code, &range, &mut to_args(&arguments)))
+            reported(&context, boundary::launch(&code, &range, &mut to_args(&arguments), &services))
         }))
     }
 }

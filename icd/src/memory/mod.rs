@@ -1,7 +1,9 @@
 //! Memory objects. Host and device share one memory, so each is a span of it and nothing migrates.
 
 pub(crate) mod buffer;
+pub(crate) mod image;
 pub(crate) mod map;
+pub(crate) mod pipe;
 pub(crate) mod rectangle;
 pub(crate) mod shared;
 pub(crate) mod transfer;
@@ -9,8 +11,9 @@ pub(crate) mod transfer;
 use std::sync::Mutex;
 
 use opencl_sys::*;
+use spirlift::{ImageLayout, Pipe};
 
-use crate::boundary::{Address, Allocation, Answer, BUFFER_ALIGN, Class, Handle, Out, Ref, Span};
+use crate::boundary::{Address, Allocation, Answer, BUFFER_ALIGN, Class, Handle, Ref, Span};
 use crate::context::{self, Context};
 use crate::queue::Queue;
 use crate::{Result, lock, require};
@@ -37,6 +40,8 @@ pub(crate) struct Memory {
 /// What the bytes of a memory object are.
 pub(crate) enum Kind {
     Buffer,
+    Image(ImageLayout),
+    Pipe(Pipe),
 }
 
 /// Who owns the bytes.
@@ -155,9 +160,14 @@ pub(crate) fn get_info(memory: Handle<Memory>, name: cl_mem_info) -> Result<Answ
     Ok(match name {
         CL_MEM_TYPE => Answer::of(match memory.kind {
             Kind::Buffer => CL_MEM_OBJECT_BUFFER,
+            Kind::Image(layout) => image::object_type(layout.shape()),
+            Kind::Pipe(_) => CL_MEM_OBJECT_PIPE,
         }),
         CL_MEM_FLAGS => Answer::of(memory.flags),
-        CL_MEM_SIZE => Answer::of(memory.span.len()),
+        CL_MEM_SIZE => Answer::of(match &memory.kind {
+            Kind::Pipe(pipe) => pipe.packet_bytes() * pipe.capacity(),
+            _ => memory.span.len(),
+        }),
         CL_MEM_HOST_PTR => Answer::of(if uses_host { start.number() } else { 0 }),
         CL_MEM_MAP_COUNT => Answer::of(lock(&memory.mappings).len() as cl_uint),
         CL_MEM_REFERENCE_COUNT => Answer::of(memory.reference_count()),
@@ -172,18 +182,4 @@ pub(crate) fn get_info(memory: Handle<Memory>, name: cl_mem_info) -> Result<Answ
         CL_MEM_PROPERTIES => Answer::list(&memory.properties),
         _ => return Err(CL_INVALID_VALUE),
     })
-}
-
-pub(crate) fn get_image_formats(
-    context: Handle<Context>,
-    _flags: cl_mem_flags,
-    _kind: cl_mem_object_type,
-    room: cl_uint,
-    formats: Out<cl_image_format>,
-    count: Out<cl_uint>,
-) -> Result {
-    context.get()?;
-    require(formats.is_null() || room > 0, CL_INVALID_VALUE)?;
-    count.set(0);
-    Ok(())
 }

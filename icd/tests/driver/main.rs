@@ -7,8 +7,11 @@
 mod support;
 
 mod buffers;
+mod device_queues;
 mod events;
+mod images;
 mod kernels;
+mod pipes;
 mod platform;
 mod process;
 mod programs;

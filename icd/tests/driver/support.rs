@@ -210,6 +210,15 @@ impl Session {
         program
     }
 
+    #[track_caller]
+    pub fn built_from_source(self, text: &str, options: &CStr) -> Handle {
+        let (mut start, length) = (text.as_ptr().cast(), text.len());
+        let program =
+            make!(clCreateProgramWithSource(self.context, 1, &mut start, &length)).unwrap();
+        assert_eq!(build(program, options), CL_SUCCESS, "{}", log(program));
+        program
+    }
+
     /// A kernel of `kernels.cl`, which alone keeps its program alive.
     pub fn kernel(self, name: &CStr) -> Handle {
         let program = self.built(fixture!("kernels.O0"));
