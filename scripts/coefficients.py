@@ -130,11 +130,11 @@ def shortest_single(number: Real) -> str:
     return repr(next(s for s in spellings if rounded(s, SINGLE) == number))
 
 
-def exponential(name: str, base: Real, spelled: str) -> Polynomial:
+def exponential(name: str, base: Real, spelled: str, terms: tuple[int, int]) -> Polynomial:
     reach = 0.5005 / mp.log(base, 2)
     doc = f"`{spelled}^r = 1 + r P(r)`, from 1/√2 to √2."
     return Polynomial(
-        name, doc, lambda r: (base**r - 1) / r, lambda r: r / base**r, (-reach, reach), (5, 11)
+        name, doc, lambda r: (base**r - 1) / r, lambda r: r / base**r, (-reach, reach), terms
     )
 
 
@@ -179,9 +179,10 @@ def polynomials() -> list[Polynomial]:
         return log_ratio(s) / ln2
 
     return [
-        exponential("EXP", mp.e, "e"),
-        exponential("EXP2", mp.mpf(2), "2"),
-        exponential("EXP10", mp.mpf(10), "10"),
+        exponential("EXP", mp.e, "e", (5, 11)),
+        exponential("EXP2", mp.mpf(2), "2", (5, 11)),
+        # Five terms meet the limit. The sixth leaves room for callers who round a decimal operand.
+        exponential("EXP10", mp.mpf(10), "10", (6, 11)),
         Polynomial(
             "EXPM1",
             "`e^r - 1 = r + r² P(r)`, for `|r| <= ln(2)/2`.",

@@ -10,6 +10,9 @@ use crate::error::{Error, Result};
 /// The words before the first instruction.
 pub(super) const HEADER_WORDS: usize = 5;
 
+/// The generator number of the backend that `clang --target=spirv64` uses.
+const LLVM_BACKEND: u32 = 43;
+
 pub(super) const COMPILE_COMMAND: &str =
     "clang-22 --target=spirv64 -cl-std=CL1.2 -O0 -fgnu89-inline -c kernel.cl -o kernel.spv";
 
@@ -52,6 +55,10 @@ pub(super) fn version(words: &[u32]) -> (u8, u8) {
     ((words[1] >> 16) as u8, (words[1] >> 8) as u8)
 }
 
+pub(super) fn is_from_llvm_backend(words: &[u32]) -> bool {
+    words[2] >> 16 == LLVM_BACKEND
+}
+
 /// The name of the tool that wrote the module, from Khronos's registry of generator numbers.
 pub(super) fn generator(words: &[u32]) -> String {
     let (tool, version) = (words[2] >> 16, words[2] & 0xffff);
@@ -63,7 +70,7 @@ pub(super) fn generator(words: &[u32]) -> String {
         15 => "rspirv",
         17 => "Khronos SPIR-V Tools Linker",
         41 => "Zig Compiler",
-        43 => "LLVM SPIR-V Backend",
+        LLVM_BACKEND => "LLVM SPIR-V Backend",
         _ => return format!("generator {tool}, version {version}"),
     };
     format!("{name}, version {version}")

@@ -40,7 +40,7 @@ pub(super) enum Data {
 #[derive(Debug, Default)]
 pub(super) struct Constants {
     all: Vec<Constant>,
-    variable_bytes: u64,
+    pub(super) variable_bytes: u64,
     initial_bytes: u64,
     pub(super) initial_parts: u64,
 }

@@ -78,6 +78,23 @@ impl<'w> Instruction<'w> {
         self.operands.split_off_first().copied().filter(|&id| id != 0)
     }
 
+    /// Whether the next instruction holds more of its operands, as `SPV_INTEL_long_composites` allows.
+    pub(super) fn is_continued(&self, words: &[u32]) -> bool {
+        use Opcode::*;
+        let next = || words.get(self.end).and_then(|word| Opcode::from_u32(word & 0xffff));
+        match self.opcode {
+            TypeStruct | TypeStructContinuedINTEL => next() == Some(TypeStructContinuedINTEL),
+            ConstantComposite
+            | ConstantCompositeContinuedINTEL
+            | SpecConstantComposite
+            | SpecConstantCompositeContinuedINTEL => matches!(
+                next(),
+                Some(ConstantCompositeContinuedINTEL | SpecConstantCompositeContinuedINTEL)
+            ),
+            _ => false,
+        }
+    }
+
     /// The instruction inside an `OpSpecConstantOp`.
     pub(super) fn nested(&self) -> Result<Self> {
         let ([number], operands) = self.split()?;

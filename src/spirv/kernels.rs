@@ -115,9 +115,9 @@ impl Reader<'_> {
             }
             // These state exactly what may be contracted, in each instruction's own decoration.
             FPFastMathDefault => modes.contraction_off = true,
-            Initializer
-            | Finalizer
-            | DenormFlushToZero
+            // The host launches these as it does other kernels, as C++ for OpenCL has it.
+            Initializer | Finalizer => {}
+            DenormFlushToZero
             | RoundingModeRTZ
             | RoundingModeRTPINTEL
             | RoundingModeRTNINTEL
@@ -199,6 +199,8 @@ struct Describer<'r, 'w> {
     notes: FxHashMap<String, String>,
     arguments: u64,
     parts_left: usize,
+    /// How much more of the module may be searched for the types of pointees.
+    words_left: usize,
 }
 
 impl<'r, 'w> Describer<'r, 'w> {
@@ -212,7 +214,13 @@ impl<'r, 'w> Describer<'r, 'w> {
                 let (dot, _) = text.match_indices('.').nth(1)?;
                 Some((text[..dot].to_owned(), text[dot + 1..].to_owned()))
             });
-        Self { reader, notes: notes.collect(), arguments: 0, parts_left: DESCRIBED_PARTS }
+        Self {
+            reader,
+            notes: notes.collect(),
+            arguments: 0,
+            parts_left: DESCRIBED_PARTS,
+            words_left: reader.words.len(),
+        }
     }
 
     /// The kernel for an entry point, and the error for compiling it if there is one.
@@ -225,7 +233,9 @@ impl<'r, 'w> Describer<'r, 'w> {
                 return Err(Error::invalid("its function returns a value"));
             }
             limits::ARGUMENTS.spend(&mut self.arguments, params.len() as u64)?;
-            info.args = params.iter().map(|param| self.argument(param)).collect::<Result<_>>()?;
+            let pointees = reader.pointees(outline, params, &mut self.words_left);
+            let args = params.iter().zip(pointees).map(|(param, to)| self.argument(param, to));
+            info.args = args.collect::<Result<_>>()?;
             self.add_notes(&mut info);
         }
         let refusal = entry.modes.refusal.clone();
@@ -233,7 +243,7 @@ impl<'r, 'w> Describer<'r, 'w> {
         Ok((Kernel::new(info, outline.lifted), refusal))
     }
 
-    fn argument(&mut self, param: &Param) -> Result<ArgInfo> {
+    fn argument(&mut self, param: &Param, pointee: Option<TypeRef>) -> Result<ArgInfo> {
         let reader = self.reader;
         let declared = &reader.types[param.ty];
         if let Kind::Handle(handle) = declared.kind {
@@ -251,7 +261,7 @@ impl<'r, 'w> Describer<'r, 'w> {
             (None, Some(Space::Generic)) => {
                 return Err(Error::invalid(format!("%{} is a generic pointer", param.id)));
             }
-            (None, Some(_)) => (ArgKind::of(declared.ir), reader.pointee(param.ty).ok()),
+            (None, Some(_)) => (ArgKind::of(declared.ir), pointee),
             (None, None) => (ArgKind::of(declared.ir), Some(param.ty)),
         };
         let marks = reader.decorations(param.id).marks;

@@ -18,6 +18,7 @@ mod limits;
 pub(crate) mod listing;
 pub(crate) mod lower;
 mod outline;
+mod pointees;
 mod reader;
 mod specialise;
 pub(crate) mod support;

@@ -2,6 +2,8 @@
 //!
 //! Bodies are lifted only once every function is outlined, since calls and branches go forward.
 
+use std::ops::Range;
+
 use super::decorations::Marks;
 use super::ids::Entity;
 use super::instruction::Instruction;
@@ -17,6 +19,8 @@ pub(super) struct Outline {
     pub(super) lifted: FuncId,
     /// An error if the signature has a type that is not supported.
     pub(super) signature: Result<Signature>,
+    /// The positions of its parameters and blocks.
+    pub(super) words: Range<usize>,
     pub(super) blocks: Vec<BlockSpan>,
     /// The ids of the functions that it calls.
     pub(super) callees: Vec<u32>,
@@ -51,6 +55,17 @@ pub(super) fn is_terminator(opcode: Opcode) -> bool {
         opcode,
         Branch | BranchConditional | Switch | Return | ReturnValue | Unreachable | Kill
     )
+}
+
+/// Whether the instruction belongs before the functions.
+fn is_declaration(opcode: Opcode) -> bool {
+    use Opcode::*;
+    opcode.is_type()
+        || opcode.is_constant()
+        || opcode.is_annotation()
+        || (opcode.is_debug() && !matches!(opcode, Line | NoLine))
+        || matches!(opcode, Capability | Extension | ExtInstImport | MemoryModel | EntryPoint)
+        || matches!(opcode, ExecutionMode | ExecutionModeId | ConstantPipeStorage)
 }
 
 /// What the walk over one function has found so far.
@@ -89,6 +104,7 @@ impl Reader<'_> {
         self.functions.push(Outline {
             lifted: self.module.add_function(function),
             signature,
+            words: header.end..position,
             blocks: scan.blocks,
             callees: scan.callees,
             float_flags: Flags::empty(),
@@ -102,12 +118,18 @@ impl Reader<'_> {
             (Opcode::Label | Opcode::FunctionEnd | Opcode::Function, Some(_)) => {
                 return Err(Error::invalid("the block before it has no terminator"));
             }
+            (opcode, _) if is_declaration(opcode) => {
+                return Err(Error::invalid("it cannot stand in a function"));
+            }
             (Opcode::Label, None) => {
                 entity = Entity::Label { function, block: Block::new(scan.blocks.len()) };
                 scan.open_block = Some(inst.end);
             }
             (Opcode::FunctionParameter, None) if scan.blocks.is_empty() => {
                 scan.params.push((inst.result, inst.result_type));
+            }
+            (Opcode::FunctionParameter, _) => {
+                return Err(Error::invalid("it comes after the function's first label"));
             }
             (Opcode::FunctionCall, Some(_)) => scan.callees.extend(inst.first::<1>()?),
             (opcode, Some(start)) if is_terminator(opcode) => {

@@ -78,6 +78,7 @@ impl<'w> Reader<'w> {
             let inst = Instruction::decode(self.words, position)?;
             position = match inst.opcode {
                 Opcode::Function => self.outline_function(&inst)?,
+                _ if inst.is_continued(self.words) => self.declare_long(&inst)?,
                 _ => self.declare(&inst).map(|()| inst.end)?,
             };
         }
@@ -135,11 +136,32 @@ impl<'w> Reader<'w> {
         if inst.opcode == Opcode::TypePointer && self.complete_pointer(inst)? {
             return Ok(());
         }
-        let entity = match self.entity(inst) {
+        let entity = self.entity(inst);
+        self.record(inst.result, entity)
+    }
+
+    fn record(&mut self, id: u32, entity: Result<Entity>) -> Result<()> {
+        let entity = match entity {
             Err(error) if is_refusal(&error) => self.ids.refusal(error),
             entity => entity?,
         };
-        self.ids.define(inst.result, entity)
+        self.ids.define(id, entity)
+    }
+
+    /// Reads a struct or constant that takes several instructions, and gives the position after them.
+    fn declare_long(&mut self, first: &Instruction<'w>) -> Result<usize> {
+        let (mut operands, mut last) = (first.operands.to_vec(), *first);
+        while last.is_continued(self.words) {
+            last = Instruction::decode(self.words, last.end)?;
+            operands.extend(last.operands);
+        }
+        let whole = Instruction { operands: &operands, ..*first };
+        let entity = match whole.opcode {
+            Opcode::TypeStruct => self.declare_type(&whole),
+            _ => self.declare_constant(&whole),
+        };
+        self.record(first.result, entity).map_err(|error| error.within(first))?;
+        Ok(last.end)
     }
 
     fn entity(&mut self, inst: &Instruction<'w>) -> Result<Entity> {

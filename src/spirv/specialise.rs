@@ -9,7 +9,8 @@ use super::constants::{Constant, ConstantRef, Data};
 use super::ids::Entity;
 use super::instruction::Instruction;
 use super::reader::Reader;
-use super::{Opcode, SpecConstant, SpecValue, body, limits, support};
+use super::types::{Kind, TypeRef};
+use super::{Opcode, SpecConstant, SpecValue, binary, body, limits, support};
 use crate::error::{Error, Result};
 use crate::ir::eval::{self, Lanes};
 use crate::ir::{Builtin, DataType, Function, IdMap, IntCond, Op, Type, Value};
@@ -64,10 +65,37 @@ impl Reader<'_> {
                     _ => self.evaluate(&inst)?,
                 }
             }
-            _ => self.evaluate(&inst)?,
+            _ => match self.byte_offset(&inst, ty) {
+                Some(address) => self.constants.add(ty, address),
+                None => self.evaluate(&inst)?,
+            },
         };
         self.types.expect(ty, self.constants[constant].ty)?;
         Ok(Entity::Constant(constant))
+    }
+
+    /// LLVM writes an address inside a variable as a number of bytes. Its SPIR-V backend turns that
+    /// into a chain of 0 and this number, which gives a pointer to bytes whatever the variable holds.
+    fn byte_offset(&self, inst: &Instruction<'_>, result: TypeRef) -> Option<Data> {
+        let (Opcode::PtrAccessChain | Opcode::InBoundsPtrAccessChain, &[base, first, bytes]) =
+            (inst.opcode, inst.operands)
+        else {
+            return None;
+        };
+        let [base, index] = [self.constant(base).ok()?, self.constant(bytes).ok()?];
+        let (Constant { ty, data: Data::Address(global, at) }, index) =
+            (&self.constants[base], &self.constants[index])
+        else {
+            return None;
+        };
+        // From another producer, the chain is valid if it leads to a member that is a byte.
+        let is_struct = matches!(self.types[self.pointee(*ty).ok()?].kind, Kind::Struct(_));
+        let is_offset = self.types[self.pointee(result).ok()?].ir == Type::I8
+            && self.types[index.ty].ir == Type::I64
+            && self.integer_constant(first).ok()? == 0
+            && (!is_struct || binary::is_from_llvm_backend(self.words));
+        let bytes = self.integer_constant(bytes).ok()? as i64;
+        is_offset.then(|| Data::Address(*global, at.wrapping_add(bytes)))
     }
 
     fn evaluate(&mut self, inst: &Instruction<'_>) -> Result<ConstantRef> {

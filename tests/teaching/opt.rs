@@ -123,7 +123,7 @@ fn text_from_any_stage_runs() {
             .out
     };
     let expected = run(&[], FILL);
-    assert!(expected.contains("0, 1, 4, 9, 16"), "{expected}");
+    assert!(expected.contains("0 1 4 9 16"), "{expected}");
     assert_eq!(run(&["--skip", "vectorise,simplify"], FILL), expected);
     for place in ["simplify", "vectorise", "wrap-entry"] {
         let text = spirlift(&["opt", "--until", place], FILL).succeeded().out;

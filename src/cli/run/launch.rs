@@ -43,7 +43,8 @@ impl LaunchArgs {
     }
 
     fn choose_kernel(&self, program: &Program) -> Result<Kernel> {
-        let mut kernels: Vec<_> = program.kernels().collect();
+        let mut kernels: Vec<_> =
+            program.kernels().filter(|kernel| !is_constructor(kernel)).collect();
         match (&self.kernel, kernels.len()) {
             (Some(name), _) => program.kernel(name),
             (None, 1) => Ok(kernels.remove(0)),
@@ -85,6 +86,11 @@ impl LaunchArgs {
         let inputs = arguments.into_iter().map(input).collect::<Result<_>>()?;
         Case::new(spirv, &kernel.info().name, &self.range(), inputs)
     }
+}
+
+/// Whether C++ for OpenCL made the kernel, to construct the program-scope variables.
+pub(super) fn is_constructor(kernel: &Kernel) -> bool {
+    kernel.info().name.starts_with("_GLOBAL__sub_I_")
 }
 
 fn parse_sizes(text: &str) -> Result<Sizes, &'static str> {

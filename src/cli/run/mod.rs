@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 
 use super::inputs::{CodeArgs, ReadArgs};
 use super::output::{self, printable};
-use crate::KernelInfo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::object::files::write_files;
+use crate::{Kernel, KernelInfo, NdRange};
 use argument::Argument;
 pub(super) use launch::LaunchArgs;
 
@@ -65,8 +65,8 @@ impl Args {
     pub(super) fn run(self) -> Result<()> {
         let files: Vec<_> =
             std::iter::once(&self.launch.input).chain(&self.link).cloned().collect();
-        let (kernel, mut arguments) =
-            self.launch.prepare(&self.read.read(&files, self.code.options()?)?.program)?;
+        let program = self.read.read(&files, self.code.options()?)?.program;
+        let (kernel, mut arguments) = self.launch.prepare(&program)?;
         let info = kernel.info();
         let find = |index: &str| find_buffer(index, info, &arguments);
         let saved: Vec<_> =
@@ -79,14 +79,10 @@ impl Args {
                 .collect()
         });
 
-        if self.interpret {
-            kernel.interpret(
-                &self.launch.range(),
-                &mut arguments.iter_mut().map(Argument::lend).collect::<Vec<_>>(),
-            )?;
-        } else {
-            guarded::launch(&kernel, &self.launch.range(), &mut arguments)?;
+        for constructor in program.kernels().filter(launch::is_constructor) {
+            self.start(&constructor, &NdRange::new(&[1]), &mut [])?;
         }
+        self.start(&kernel, &self.launch.range(), &mut arguments)?;
 
         self.save(&saved, &arguments)?;
         let Some(before) = before else { return show(&printed, usize::MAX, info, &arguments) };
@@ -98,6 +94,15 @@ impl Args {
             output::note("note: the kernel changed no buffer; --print INDEX shows one");
         }
         show(&changed, MOST_SHOWN, info, &arguments)
+    }
+
+    fn start(&self, kernel: &Kernel, range: &NdRange, arguments: &mut [Argument]) -> Result<()> {
+        if self.interpret {
+            kernel
+                .interpret(range, &mut arguments.iter_mut().map(Argument::lend).collect::<Vec<_>>())
+        } else {
+            guarded::launch(kernel, range, arguments)
+        }
     }
 
     fn save(&self, positions: &[usize], arguments: &[Argument]) -> Result<()> {

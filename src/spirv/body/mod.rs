@@ -11,6 +11,7 @@ mod control;
 mod enqueue;
 mod images;
 mod memory;
+mod mending;
 mod operands;
 
 use rspirv::grammar::OperandKind;
@@ -49,6 +50,8 @@ pub(super) struct Body<'r, 'w> {
     copies: FxHashMap<u32, Value>,
     phis: Vec<PendingPhi<'w>>,
     argument_copies: Vec<ArgumentCopy>,
+    /// The result and the operand of the last `OpBitcast`.
+    last_cast: Option<(u32, u32)>,
     float_flags: Flags,
     private_bytes: u64,
 }
@@ -122,8 +125,10 @@ fn handler(opcode: Opcode) -> Option<Handler> {
         IAddCarry | ISubBorrow | UMulExtended | SMulExtended => |body, inst| body.pair(inst),
         FunctionCall => |body, inst| body.call(inst),
         ExtInst | ExtInstWithForwardRefsKHR => |body, inst| body.extended(inst),
+        LifetimeStart => |body, inst| body.start_lifetime(inst),
+        GroupAsyncCopy => |body, inst| body.async_copy(inst),
         Line | NoLine => |body, inst| body.line(inst),
-        Nop | LoopMerge | SelectionMerge | LoopControlINTEL | LifetimeStart | LifetimeStop => {
+        Nop | LoopMerge | SelectionMerge | LoopControlINTEL | LifetimeStop => {
             |body, _| Ok(lower::nothing(&mut body.b))
         }
         _ => return images::handler(opcode).or_else(|| enqueue::handler(opcode)),
@@ -145,6 +150,7 @@ impl<'r, 'w> Body<'r, 'w> {
             copies: FxHashMap::default(),
             phis: Vec::new(),
             argument_copies: Vec::new(),
+            last_cast: None,
             private_bytes: 0,
         }
     }
@@ -177,6 +183,9 @@ impl<'r, 'w> Body<'r, 'w> {
             Opcode::Phi => self.phi(inst)?,
             _ => self.compute(inst)?,
         };
+        if let (Opcode::Bitcast, &[operand]) = (inst.opcode, inst.operands) {
+            self.last_cast = Some((inst.result, operand));
+        }
         if inst.result != 0 && !self.b.ty(value).is_void() {
             self.bind(inst.result, self.reader.ty(inst.result_type)?, value);
         }

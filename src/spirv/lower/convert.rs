@@ -6,7 +6,7 @@ use super::Recipe::With;
 use super::{Call, Recipe, literal, require};
 use crate::error::{Error, Result};
 use crate::ir::Numeric::{Float, Signed, Unsigned};
-use crate::ir::{Builder, Numeric, Op, Rounding, Space, Type, Value};
+use crate::ir::{Builder, FloatCond, Numeric, Op, Rounding, Scalar, Space, Type, Value};
 use crate::spirv::{Opcode, types};
 
 pub(super) fn recipe(opcode: Opcode) -> Option<Recipe> {
@@ -21,6 +21,7 @@ pub(super) fn recipe(opcode: Opcode) -> Option<Recipe> {
         ConvertUToF => |b, call| number(b, call, Unsigned, Float),
         ConvertSToF => |b, call| number(b, call, Signed, Float),
         FConvert => |b, call| number(b, call, Float, Float),
+        QuantizeToF16 => quantise,
         Bitcast | PtrCastToGeneric | GenericCastToPtr => {
             |b, call| Ok(b.bitcast(call.exactly::<1>()?[0], call.result))
         }
@@ -75,6 +76,18 @@ pub(super) fn number(
         _ => return Ok(b.resize_unsigned(value, result)),
     };
     Ok(b.inst(op, result, &[value]))
+}
+
+/// Rounds a float to the nearest half, and one that is too small for a normal half to zero.
+fn quantise(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
+    let ([x], ty) = (call.exactly()?, call.result);
+    let half = b.inst(Op::FResize, ty.with_scalar(Scalar::F16), &[x]);
+    let rounded = b.inst(Op::FResize, ty, &[half]);
+    let [zero, smallest] =
+        [0.0, 2f64.powi(-14)].map(|number| b.function.float_constant(ty, number));
+    let (size, signed_zero) = (b.unary(Op::FAbs, rounded), b.binary(Op::FMul, rounded, zero));
+    let is_tiny = b.fcmp(FloatCond::Olt, size, smallest);
+    Ok(b.select(is_tiny, signed_zero, rounded))
 }
 
 /// Gives null if the generic pointer is into another space.
