@@ -2,15 +2,34 @@
 #
 # Compiles SPIR-V or OpenCL C into the static library <name>. A target that links to it can
 # include "<name>.h". OPTIONS go to `spirlift build`: --prefix, --target, --cpu, -D and the rest.
+# In a cross build, --target follows the toolchain unless OPTIONS has one.
 # Set SPIRLIFT_EXECUTABLE if the command is not on PATH. It needs CMake 3.20.
 
 include_guard(GLOBAL)
-find_program(SPIRLIFT_EXECUTABLE spirlift HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" REQUIRED)
+find_program(SPIRLIFT_EXECUTABLE spirlift HINTS "${CMAKE_CURRENT_LIST_DIR}/../../../bin" REQUIRED
+             NO_CMAKE_FIND_ROOT_PATH)
+
+# The triple of the system that is being built for. `spirlift build` refuses those that it lacks.
+function(_spirlift_triple out)
+  string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" processor)
+  string(TOLOWER "${CMAKE_SYSTEM_NAME}" system)
+  string(REPLACE "amd64" "x86_64" processor "${processor}")
+  string(REPLACE "arm64" "aarch64" processor "${processor}")
+  string(REPLACE "linux" "unknown-linux-gnu" system "${system}")
+  string(REPLACE "darwin" "apple-darwin" system "${system}")
+  string(REPLACE "windows" "pc-windows-gnu" system "${system}")
+  set(${out} "${processor}-${system}" PARENT_SCOPE)
+endfunction()
 
 function(spirlift_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
     message(FATAL_ERROR "usage: spirlift_add_library(<name> SOURCES <file>... [OPTIONS <option>...])")
+  endif()
+
+  if(CMAKE_CROSSCOMPILING AND NOT arg_OPTIONS MATCHES "(^|;)--target[;=]")
+    _spirlift_triple(triple)
+    list(APPEND arg_OPTIONS --target ${triple})
   endif()
 
   set(sources "")
@@ -20,6 +39,9 @@ function(spirlift_add_library name)
   endforeach()
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
   list(FILTER languages INCLUDE REGEX "^(C|CXX)$")
+  if(NOT languages)
+    message(FATAL_ERROR "spirlift_add_library needs a project that enables C or CXX")
+  endif()
   list(GET languages 0 language)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.spirlift")
   set(object "${folder}/${name}${CMAKE_${language}_OUTPUT_EXTENSION}")

@@ -147,11 +147,6 @@ impl Target {
         if self.is_x86() { 16 } else { 32 }
     }
 
-    /// The number of integer registers that can hold values.
-    pub(crate) fn integer_registers(&self) -> usize {
-        if self.is_x86() { 14 } else { 26 }
-    }
-
     /// Whether the CPU has a fused multiply-add.
     pub(crate) fn has_fma(&self) -> bool {
         self.cpu != Cpu::X86_64V2

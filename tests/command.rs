@@ -199,3 +199,39 @@ fn completions_and_man_pages_know_the_subcommands() {
     folder.run("spirlift manual man");
     assert_has(&String::from_utf8(folder.read("man/spirlift-run.1")).unwrap(), "zeros:TYPE:N");
 }
+
+/// The build is as long as the test likes, since it waits for its input.
+#[test]
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "opens a terminal")]
+fn a_long_build_shows_progress_on_a_terminal_and_wipes_it() {
+    use std::io::{BufRead, BufReader, Read, Write};
+    use std::os::fd::FromRawFd;
+    use std::ptr::null_mut;
+
+    let (mut screen, mut terminal) = (0, 0);
+    // SAFETY: the call fills in two new descriptors, which nothing else owns.
+    let [screen, terminal] = unsafe {
+        assert_eq!(
+            libc::openpty(&mut screen, &mut terminal, null_mut(), null_mut(), null_mut()),
+            0
+        );
+        [screen, terminal].map(|descriptor| std::fs::File::from_raw_fd(descriptor))
+    };
+    let folder = Folder::with(&[]);
+    let mut command = folder.command("spirlift build - -o k.o --depfile k.d");
+    let mut child =
+        command.env("TERM", "xterm").stdin(Stdio::piped()).stderr(terminal).spawn().unwrap();
+
+    let (mut screen, mut shown) = (BufReader::new(screen), Vec::new());
+    screen.read_until(b'K', &mut shown).unwrap();
+    assert_has(&String::from_utf8_lossy(&shown), "] reading");
+    child.stdin.take().unwrap().write_all(&common::fixture("bench/saxpy.O2")).unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(folder.read("k.d"), b"k.o: \n");
+
+    drop(command);
+    // A terminal that is closed gives an error in the place of an end.
+    let _ = screen.read_to_end(&mut shown);
+    assert!(shown.ends_with(b"\r\x1b[K"), "{:?}", String::from_utf8_lossy(&shown));
+}

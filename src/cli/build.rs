@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashSet;
+
 use super::inputs::{CodeArgs, ReadArgs};
 use super::output;
 use super::progress::StatusLine;
@@ -84,6 +86,7 @@ impl Args {
         let options = self.export.iter().fold(self.code.options()?, Options::export);
 
         let watch = Watch::new();
+        watch.line.update(|| "reading".to_owned());
         let inputs = watch.time("(read)", || self.read.read(&self.inputs, options))?;
         let module =
             lower(&inputs.program, &selection.target(target.clone()).prefix(prefix), &watch)?;
@@ -142,8 +145,10 @@ fn make_rule(target: &Path, inputs: &[PathBuf]) -> Vec<u8> {
         }
         word
     };
-    let inputs: Vec<_> = inputs.iter().map(|input| escape(input)).collect();
-    let empty_rules = inputs[1..].iter().flat_map(|input| [b"\n", &input[..], b":\n"].concat());
+    let mut seen = FxHashSet::default();
+    let files = inputs.iter().filter(|&input| input != Path::new("-") && seen.insert(input));
+    let inputs: Vec<_> = files.map(|input| escape(input)).collect();
+    let empty_rules = inputs.iter().skip(1).flat_map(|input| [b"\n", &input[..], b":\n"].concat());
     let rule = [&escape(target)[..], b": ", &inputs.join(&b" \\\n  "[..]), b"\n"].concat();
     rule.into_iter().chain(empty_rules).collect()
 }
@@ -151,13 +156,20 @@ fn make_rule(target: &Path, inputs: &[PathBuf]) -> Vec<u8> {
 /// Adds up the time of each step, and shows progress.
 struct Watch {
     times: Mutex<Vec<(&'static str, Duration)>>,
+    parts: AtomicUsize,
     parts_done: AtomicUsize,
     line: StatusLine,
 }
 
 impl Watch {
     fn new() -> Self {
-        Self { times: Mutex::default(), parts_done: 0.into(), line: StatusLine::new() }
+        let (times, parts, parts_done) = Default::default();
+        Self { times, parts, parts_done, line: StatusLine::new() }
+    }
+
+    fn show(&self, step: &str) {
+        let [done, all] = [&self.parts_done, &self.parts].map(|count| count.load(Relaxed));
+        self.line.update(|| format!("compiling: {done} of {all} kernels done, last step: {step}"));
     }
 
     fn time<T>(&self, step: &'static str, work: impl FnOnce() -> T) -> T {
@@ -183,14 +195,16 @@ impl Watch {
 impl Progress for Watch {
     fn pass_ran(&self, pass: &Pass, time: Duration) {
         self.add(pass.name, time);
-        self.line.update(|| {
-            format!("compiling: {} kernels done, at {}", self.parts_done.load(Relaxed), pass.name)
-        });
+        self.show(pass.name);
     }
 
-    fn part_done(&self, of: usize) {
-        let done = self.parts_done.fetch_add(1, Relaxed) + 1;
-        self.line.update(|| format!("compiling: {done} of {of} kernels done"));
+    fn parts(&self, count: usize) {
+        self.parts.store(count, Relaxed);
+        self.show("start");
+    }
+
+    fn part_done(&self) {
+        self.parts_done.fetch_add(1, Relaxed);
     }
 }
 

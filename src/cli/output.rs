@@ -4,13 +4,14 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::progress::aside;
 use crate::error::{Error, ErrorKind, Result};
 use crate::object::files::{resolve, write_files};
 
 /// Writes to the standard output. A reader that has had enough, such as `head`, is no error.
 pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     let mut out = io::stdout().lock();
-    match out.write_all(bytes.as_ref()).and_then(|()| out.flush()) {
+    match aside(|| out.write_all(bytes.as_ref()).and_then(|()| out.flush())) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::new(ErrorKind::Io, format!("cannot write to the standard output: {cause}")))
         }
@@ -34,7 +35,7 @@ pub(super) fn write(outputs: &[(&PathBuf, Vec<u8>)], inputs: &[PathBuf]) -> Resu
 /// Writes lines to the standard error, if it can be written to.
 pub(super) fn note(message: impl Display) {
     let lines: String = message.to_string().lines().map(|line| printable(line) + "\n").collect();
-    let _ = io::stderr().write_all(lines.as_bytes());
+    let _ = aside(|| io::stderr().write_all(lines.as_bytes()));
 }
 
 /// The text with its control characters spelled out, so that no name in a module drives a terminal.

@@ -32,6 +32,8 @@ pub struct Kernel {
     pub item_bytes: u64,
     /// What passes have to tell the kernel's author about its speed. IR text leaves them out.
     pub remarks: Vec<String>,
+    /// Whether its results are known not to depend on the local size. Only objects find out.
+    pub(crate) ignores_groups: bool,
 }
 
 impl Kernel {
@@ -44,6 +46,7 @@ impl Kernel {
             group_bytes: 0,
             item_bytes: 0,
             remarks: Vec::new(),
+            ignores_groups: false,
         }
     }
 }

@@ -88,12 +88,6 @@ impl Build {
 
         inputs.files.iter().for_each(|file| tell_cargo("rerun-if-changed", file.display()));
         inputs.warnings.lines().for_each(|line| tell_cargo("warning", line));
-        if bindings::uses_services(&object.lowered) {
-            tell_cargo(
-                "warning",
-                "printf prints nothing in a kernel that is called through Rust bindings",
-            );
-        }
         tell_cargo("rustc-link-search", format_args!("native={}", folder.display()));
         tell_cargo("rustc-link-lib", format_args!("static:-bundle,+verbatim={object_name}"));
         Ok(())

@@ -5,15 +5,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::ObjectOptions;
-use crate::error::Result;
-use crate::ir::{Id, Linkage, Module};
-use crate::passes::{Context, LocalSize, Pass, front};
-use crate::runtime::{Program, compiling, is_program_scope};
+use crate::error::{Error, Result};
+use crate::ir::{Id, KernelForm, Linkage, Module, Op, Service};
+use crate::passes::{Context, LocalSize, Pass, Properties, front};
+use crate::runtime::{Program, compiling, is_program_scope, sees_groups};
 
 /// Hears how a build is going, from several threads.
 pub(crate) trait Progress: Sync {
     fn pass_ran(&self, _pass: &Pass, _time: Duration) {}
-    fn part_done(&self, _of: usize) {}
+    fn parts(&self, _count: usize) {}
+    fn part_done(&self) {}
 }
 
 impl Progress for () {}
@@ -35,7 +36,8 @@ pub(crate) fn lower(
     options.kernels.iter().try_for_each(|name| program.kernel(name).map(drop))?;
     let kernels = program.module().kernels.iter().enumerate();
     let selected = kernels.filter(|(_, kernel)| {
-        options.kernels.is_empty() || options.kernels.contains(&kernel.info.name)
+        let is_named = options.kernels.is_empty() || options.kernels.contains(&kernel.info.name);
+        is_named && !kernel.info.is_block
     });
     let mut parts: Vec<_> = selected.map(|(position, _)| Part::Kernel(position)).collect();
     let has_public =
@@ -43,9 +45,10 @@ pub(crate) fn lower(
     if parts.is_empty() || has_public || !program.options().exports.is_empty() {
         parts.push(Part::Exports);
     }
+    progress.parts(parts.len());
     let lowered = map_in_parallel(&parts, program.options().thread_count(), |&part| {
         let module = compiling(|| lower_part(program, part, options, progress));
-        progress.part_done(parts.len());
+        progress.part_done();
         module
     });
     join(program.module(), lowered.into_iter().collect::<Result<_>>()?)
@@ -72,12 +75,36 @@ fn lower_part(
         }
     };
     let pipeline = &program.options().pipeline;
-    pipeline.run_observed(&mut module, &context, |pass, _, time| {
+    let mut ignores_groups = false;
+    pipeline.run_observed(&mut module, &context, |pass, module, time| {
         progress.pass_ran(pass, time);
+        if pass.established.contains(Properties::NO_MANGLED_CALLS)
+            && matches!(&module.kernels[..], [only] if only.form == KernelForm::PerItem)
+        {
+            ignores_groups = !sees_groups(module);
+        }
         Ok(())
     })?;
     pipeline.check_lowered(&module)?;
+    refuse_enqueueing(&module)?;
+    module.kernels.iter_mut().for_each(|kernel| kernel.ignores_groups = ignores_groups);
     Ok(module)
+}
+
+/// Child kernels need a queue and a scheduler, which an object's caller does not have.
+fn refuse_enqueueing(part: &Module) -> Result<()> {
+    let enqueues = |op| op == Op::CallService(Service::Enqueue);
+    if !part.functions().any(|(_, function)| function.contains(enqueues)) {
+        return Ok(());
+    }
+    let user = match part.kernels.first() {
+        Some(kernel) => format!("kernel {}", kernel.info.name),
+        None => "an exported function".to_owned(),
+    };
+    Err(Error::unsupported(format!(
+        "{user} uses device-side enqueue, which needs the runtime and so cannot go into an object. \
+         Launch it with `spirlift run`, the library or the driver, or select other kernels"
+    )))
 }
 
 /// Links the parts so that they share the variables of the program, and nothing else.

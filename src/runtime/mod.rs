@@ -48,3 +48,8 @@ pub(crate) use variables::is_program_scope;
 pub(crate) fn compiling<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(1 << 20, 8 << 20, || float_mode::with_standard_mode(work))
 }
+
+/// Whether the only kernel of a module with no mangled calls can tell what its local size is.
+pub(crate) fn sees_groups(module: &crate::ir::Module) -> bool {
+    traits::KernelTraits::of(module).sees_groups
+}

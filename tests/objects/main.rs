@@ -1,5 +1,6 @@
 //! Objects and their headers, in programs that `cc` and `rustc` build.
 
+mod cmake;
 #[path = "../common/mod.rs"]
 mod common;
 
@@ -76,26 +77,39 @@ fn headers_compile_as_c_plus_plus_and_with_clang() {
         folder.run(&format!("{compiler} {STRICT} program.c -x none {OBJECTS} -o program"));
         assert_eq!(folder.run("./program"), expected_output());
     }
+    folder.run(&format!("clang-22 {STRICT} -fsyntax-only -x c talks.h odd.h library.h"));
 }
 
 #[test]
 fn rust_bindings_compile_without_warnings_and_run() {
     let folder = Folder::with(&[]);
-    for (name, fixture_name) in [
-        ("arguments", "runtime/arguments.clang15-O0"),
-        ("launches", "runtime/launches.O0"),
-        ("odd", "runtime/odd-names"),
+    let exports = Options::new().export("triple").export("mean");
+    let mut links = String::new();
+    for (name, fixture_name, options) in [
+        ("arguments", "runtime/arguments.clang15-O0", Options::new()),
+        ("launches", "runtime/launches.O0", Options::new()),
+        ("library", "runtime/library.O2", exports),
+        ("odd", "runtime/odd-names", Options::new()),
+        ("talks", "runtime/talks.clang15-O0", Options::new()),
     ] {
-        let program = Program::new(&fixture(fixture_name)).unwrap();
-        let object = Object::new(&program, &ObjectOptions::new().target(Target::host())).unwrap();
+        let program = Program::link(&[&fixture(fixture_name)], &options).unwrap();
+        let options = ObjectOptions::new().target(Target::host()).prefix("my_");
+        let object = Object::new(&program, &options).unwrap();
         folder.write(&format!("{name}.o"), object.bytes());
         folder.write(&format!("{name}.rs"), object.rust_bindings());
+        links += &format!(" -Clink-arg={name}.o");
     }
     folder.write("program.rs", include_str!("program.rs"));
-    for edition in ["2021", "2024"] {
-        folder.run(&format!("rustc --edition {edition} -D warnings program.rs -Clink-arg=arguments.o -Clink-arg=launches.o -Clink-arg=odd.o"));
-    }
-    assert_eq!(folder.run("./program"), "done\n");
+    folder.run("rustc --edition 2021 -D warnings --emit metadata program.rs");
+    folder.run(&format!("rustc --edition 2024 -D warnings program.rs {links}"));
+    assert_eq!(folder.run("./program"), expected_output());
+}
+
+#[test]
+fn a_kernel_that_enqueues_is_refused() {
+    let folder = Folder::with(&["enqueue/children.clang15-O2"]);
+    let refusal = folder.errors("spirlift build children.spv", 1);
+    assert!(refusal.contains("kernel sort uses device-side enqueue"), "{refusal}");
 }
 
 #[test]

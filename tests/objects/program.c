@@ -46,6 +46,26 @@ static void ranges_are_checked_and_completed(void) {
     assert(visits_launch(spirlift_range_1d(0, 0), NULL) == SPIRLIFT_OK);
 }
 
+/* `visits` cannot tell its local size, so it gets wide groups that need not divide the range. */
+static void every_item_runs_once_in_chosen_groups(void) {
+    static int32_t out[10007];
+    const spirlift_range ranges[] = {
+        spirlift_range_1d(10007, 0), spirlift_range_1d(10007, 1), spirlift_range_3d(3, 37, 89, 0, 0, 0),
+        spirlift_range_2d(101, 99, 8, 8)};
+    assert(visits_num_groups(ranges[0]) == 79 && visits_num_groups(ranges[1]) == 10007);
+    assert(local_sizes_num_groups(ranges[0]) == 10007);
+    for (int r = 0; r < 4; r++) {
+        const uint64_t *size = ranges[r].global_size;
+        memset(out, 0, sizeof out);
+        assert(visits_launch(ranges[r], out) == SPIRLIFT_OK);
+        for (uint64_t i = 0; i < 10007; i++) {
+            const uint64_t x = i % size[0], y = i / size[0] % size[1], z = i / size[0] / size[1];
+            assert((uint64_t)out[i] == (z < size[2] ? x + 1000 * y + 1000000 * z : 0));
+        }
+    }
+    assert(visits_launch(spirlift_range_1d(10007, 4099), out) == SPIRLIFT_BAD_RANGE);
+}
+
 static void arguments_keep_their_layout(void) {
     const float v[4] = {1, 2, 3, 0};
     const shapes_tight t = {4, 5};
@@ -72,6 +92,7 @@ static void kernels_share_variables(void) {
 int main(void) {
     a_launch_can_be_split();
     ranges_are_checked_and_completed();
+    every_item_runs_once_in_chosen_groups();
     arguments_keep_their_layout();
     kernels_share_variables();
     assert(triple(-4) == -12 && mean(1, 2) == 1.5f);

@@ -9,6 +9,12 @@ mod launches {
 mod odd {
     include!("odd.rs");
 }
+mod library {
+    include!("library.rs");
+}
+mod talks {
+    include!("talks.rs");
+}
 
 use arguments::{shapes_brush, shapes_nested, shapes_tight};
 use launches::{Error, Range};
@@ -23,6 +29,16 @@ fn main() {
     unsafe { launches::local_sizes(Range::new(&[100]), &mut data) }.unwrap();
     assert_eq!(data[99], 50);
 
+    let chosen = Range::new(&[101, 63]);
+    for range in [chosen, chosen.with_threads(5), chosen.with_local(&[8, 8]), chosen.with_local(&[32, 2])] {
+        let mut out = vec![0; 6400];
+        unsafe { launches::visits(range, &mut out) }.unwrap();
+        let expected = (0..6400).map(|at| if at < 6363 { at % 101 + at / 101 * 1000 } else { 0 });
+        assert!(expected.eq(out));
+    }
+    assert_eq!(unsafe { launches::visits(Range::new(&[5, 0]), &mut data) }, Ok(()));
+    assert_eq!(unsafe { (library::triple(-4), library::mean(1.0, 2.0)) }, (-12, 1.5));
+
     let mut brush: shapes_brush = unsafe { std::mem::zeroed() };
     (brush.m0, brush.m1[3], brush.m2) = (1, 2.0, [0, 9, 3]);
     let tight = shapes_tight { m0: 4, m1: 5 };
@@ -32,5 +48,5 @@ fn main() {
     unsafe { arguments::shapes(one, &mut out, -7, vector, brush, tight, nested, 8, &[brush; 2]) }
         .unwrap();
     assert_eq!(out, [-7, 321, 321, 54, 75, 8, 9]);
-    println!("done");
+    unsafe { talks::talks(talks::Range::new(&[1]), 3, 1.25) }.unwrap();
 }

@@ -1,9 +1,9 @@
 //! Many launches as objects in one C program, for a machine that the tests cannot call into.
 
-use spirlift::{KernelInfo, NdRange, Object, ObjectOptions, Program, Target};
+use spirlift::{KernelInfo, Object, ObjectOptions, Program, Target};
 
 use crate::common::command::Folder;
-use crate::common::{Input, Mode};
+use crate::common::{Input, Outcome};
 
 /// A kernel to run, with three global sizes, local sizes and offsets.
 pub struct Launch<'a> {
@@ -13,25 +13,18 @@ pub struct Launch<'a> {
     pub inputs: &'a [Input],
 }
 
-impl Launch<'_> {
-    fn range(&self) -> NdRange {
-        let [global, local, offset] = self.sizes.each_ref().map(|sizes| &sizes[..self.dimensions]);
-        NdRange::new(global).with_local(local).with_offset(offset)
-    }
-}
-
-/// One launch, and the buffers that it must leave.
+/// One launch as `driver.c` reads it, and the judge of what it leaves.
 struct Job {
-    name: String,
     encoded: Vec<u8>,
-    expected: Vec<Vec<u8>>,
+    buffer_sizes: Vec<usize>,
+    check: Box<dyn Fn(&Outcome)>,
 }
 
 pub struct Batch {
     pub folder: Folder,
     target: Target,
-    objects: usize,
-    entries: Vec<String>,
+    modules: Vec<Program>,
+    kernels: Vec<String>,
     jobs: Vec<Job>,
 }
 
@@ -39,71 +32,71 @@ impl Batch {
     pub fn new(triple: &str, cpu: Option<&str>) -> Self {
         let (folder, target) = (Folder::with(&[]), Target::new(Some(triple), cpu).unwrap());
         folder.write("driver.c", include_str!("driver.c"));
-        Self { folder, target, objects: 0, entries: Vec::new(), jobs: Vec::new() }
+        Self { folder, target, modules: Vec::new(), kernels: Vec::new(), jobs: Vec::new() }
     }
 
-    /// Builds a module, and adds launches of it whose results are the interpreter's.
-    pub fn add(&mut self, name: &str, spirv: &[u8], launches: &[Launch<'_>]) {
-        let (program, prefix) = (Program::new(spirv).unwrap(), format!("m{}_", self.objects));
-        let options = ObjectOptions::new().target(self.target.clone()).prefix(&prefix);
+    /// Builds a module, which the launches that follow belong to.
+    pub fn add_module(&mut self, name: &str, program: Program) {
+        let stem = format!("m{}", self.modules.len());
+        let options = ObjectOptions::new().target(self.target.clone()).prefix(format!("{stem}_"));
         let object = Object::new(&program, &options).unwrap_or_else(|e| panic!("{name}: {e}"));
-        self.folder.write(&format!("m{}.o", self.objects), object.bytes());
-        self.objects += 1;
-        for launch @ Launch { kernel, inputs, .. } in launches {
-            let outcome = Mode::Interpreted.run(&program, kernel, &launch.range(), inputs).unwrap();
-            let encoded =
-                encode(self.entries.len(), program.kernel(kernel).unwrap().info(), launch);
-            self.entries.push(format!("{prefix}{kernel}_entry"));
-            self.jobs.push(Job { name: name.to_owned(), encoded, expected: outcome.buffers });
+        self.folder.write(&format!("{stem}.o"), object.bytes());
+        self.folder.write(&format!("{stem}.h"), object.c_header());
+        self.modules.push(program);
+    }
+
+    pub fn add_launch(&mut self, launch: &Launch<'_>, check: impl Fn(&Outcome) + 'static) {
+        let module = self.modules.len() - 1;
+        let name = format!("m{module}_{}", launch.kernel);
+        if self.kernels.last() != Some(&name) {
+            self.kernels.push(name);
         }
+        let kernel = self.modules[module].kernel(launch.kernel).unwrap();
+        self.jobs.push(Job {
+            encoded: encode(self.kernels.len() - 1, kernel.info(), launch),
+            buffer_sizes: launch.inputs.iter().map(|input| input.contents().len()).collect(),
+            check: Box::new(check),
+        });
     }
 
     /// The names of the objects, with spaces between.
     pub fn objects(&self) -> String {
-        (0..self.objects).map(|object| format!("m{object}.o ")).collect()
+        (0..self.modules.len()).map(|module| format!("m{module}.o ")).collect()
     }
 
-    /// Links the program `driver.exe` with a C compiler, runs it, and checks every buffer.
+    /// Links the program `driver.exe` with a C compiler, runs it, and checks every launch.
     pub fn check(&self, compiler: &str, emulator: &str) {
-        let declarations: String = self.entries.iter().map(|e| format!("entry {e};\n")).collect();
-        let table = self.entries.join(", ");
-        self.folder.write("entries.h", format!("{declarations}entry *entries[] = {{{table}}};\n"));
-        let mut jobs = (self.jobs.len() as u64).to_le_bytes().to_vec();
-        jobs.extend(self.jobs.iter().flat_map(|job| &job.encoded));
-        self.folder.write("jobs", jobs);
-        self.folder.run(&format!("{compiler} driver.c {} -o driver.exe", self.objects()));
+        let includes = (0..self.modules.len()).map(|module| format!("#include \"m{module}.h\"\n"));
+        let cases =
+            self.kernels.iter().enumerate().map(|(at, name)| format!("CASE({at}, {name})\n"));
+        self.folder.write("headers.h", includes.collect::<String>());
+        self.folder.write("cases.h", cases.collect::<String>());
+        let jobs = self.jobs.iter().flat_map(|job| job.encoded.iter().copied());
+        self.folder
+            .write("jobs", word(self.jobs.len()).into_iter().chain(jobs).collect::<Vec<_>>());
+        let objects = self.objects();
+        self.folder
+            .run(&format!("{compiler} -Wall -Wextra -Werror driver.c {objects} -o driver.exe"));
         self.folder.run(&format!("{emulator} ./driver.exe"));
 
-        let results = self.folder.read("results");
-        let mut rest = &results[..];
-        let mut is_wrong = |job: &&Job| {
-            let wrong = job.expected.iter().filter(|expected| {
-                let found = rest.split_off(..expected.len()).unwrap();
-                !(0..found.len()).all(|at| agree(found, expected, at))
-            });
-            wrong.count() > 0
-        };
-        let wrong: Vec<_> = self.jobs.iter().filter(&mut is_wrong).map(|job| &job.name).collect();
-        assert!(wrong.is_empty(), "on {}, these give wrong values: {wrong:?}", self.target);
+        let (results, printed) = (self.folder.read("results"), self.folder.read("printed"));
+        let (mut rest, mut start) = (&results[..], 0);
+        let mut take = |size: usize| rest.split_off(..size).unwrap().to_vec();
+        for job in &self.jobs {
+            let buffers = job.buffer_sizes.iter().map(|&size| take(size)).collect();
+            let end = u64::from_le_bytes(take(8).try_into().unwrap()) as usize;
+            let printed = String::from_utf8(printed[start..end].to_vec()).unwrap();
+            start = end;
+            (job.check)(&Outcome { buffers, printed });
+        }
     }
 }
 
-/// Whether a byte is right. The bits of a NaN differ between CPUs.
-fn agree(found: &[u8], expected: &[u8], at: usize) -> bool {
-    let is_nan = |bytes: &[u8], size: usize| match bytes.get(at / size * size..).map(|b| (size, b))
-    {
-        Some((2, &[a, b, ..])) => half::f16::from_le_bytes([a, b]).is_nan(),
-        Some((4, bytes)) => bytes.first_chunk().is_some_and(|b| f32::from_le_bytes(*b).is_nan()),
-        Some((8, bytes)) => bytes.first_chunk().is_some_and(|b| f64::from_le_bytes(*b).is_nan()),
-        _ => false,
-    };
-    found[at] == expected[at]
-        || [2, 4, 8].into_iter().any(|size| is_nan(found, size) && is_nan(expected, size))
+fn word(number: usize) -> [u8; 8] {
+    (number as u64).to_le_bytes()
 }
 
-/// A job as `driver.c` reads it.
-fn encode(entry: usize, info: &KernelInfo, launch: &Launch<'_>) -> Vec<u8> {
-    let word = |number: usize| (number as u64).to_le_bytes();
+fn encode(kernel: usize, info: &KernelInfo, launch: &Launch<'_>) -> Vec<u8> {
     let block = |bytes: &[u8]| [&word(bytes.len()), bytes].concat();
     let (mut args, mut buffers) = (Vec::new(), Vec::new());
     for (arg, input) in info.args.iter().zip(launch.inputs) {
@@ -119,6 +112,7 @@ fn encode(entry: usize, info: &KernelInfo, launch: &Launch<'_>) -> Vec<u8> {
         }
         args.resize(offset + size as usize, 0);
     }
-    let header = [entry, launch.dimensions].into_iter().chain(launch.sizes.concat()).flat_map(word);
+    let header =
+        [kernel, launch.dimensions].into_iter().chain(launch.sizes.concat()).flat_map(word);
     header.chain(block(&args)).chain(word(buffers.len())).chain(buffers.concat()).collect()
 }

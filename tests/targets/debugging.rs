@@ -14,6 +14,7 @@ int main(int argc, char **argv) {
 
 fn program() -> Folder {
     let folder = Folder::with(&["debug/steps.clang15-O0"]);
+    folder.write("steps.cl", include_str!("../fixtures/debug/steps.cl"));
     folder.write("main.c", format!("#include <stdlib.h>\n{MAIN}"));
     folder.run("spirlift build steps.spv -o steps.o --header steps.h --cpu native");
     folder.run("cc -g main.c steps.o -o main");
@@ -33,14 +34,20 @@ fn an_object_with_lines_links_and_runs() {
 fn gdb_stops_at_a_line_steps_and_shows_the_callers() {
     let folder = program();
     for items in [1, 64] {
-        let script = format!("break steps.cl:5\nrun {items}\nbacktrace\ndelete\nnext\nframe\n");
-        folder.write("script", script);
-        let session = folder.run("gdb -nx -batch -x script ./main");
-        let frames: Vec<&str> = session.lines().filter(|line| line.starts_with('#')).collect();
-        let is_at = |frame: &str, line| frame.contains(" steps (") && frame.ends_with(line);
-        assert!(is_at(frames[0], "steps.cl:5"), "{session}");
-        assert!(frames.iter().any(|frame| frame.contains(" in main (")), "{session}");
-        assert!(is_at(frames[frames.len() - 1], "steps.cl:6"), "{session}");
+        for line in 4..=7 {
+            let script =
+                format!("break steps.cl:{line}\nrun {items}\nbacktrace\ndelete\nnext\nframe\n");
+            folder.write("script", script);
+            let session = folder.run("gdb -nx -batch -x script ./main");
+            let frames: Vec<&str> = session.lines().filter(|line| line.starts_with('#')).collect();
+            let is_at = |frame: &str, line: u32| {
+                frame.contains(" steps (") && frame.ends_with(&format!("steps.cl:{line}"))
+            };
+            assert!(is_at(frames[0], line), "{session}");
+            assert!(frames.iter().any(|frame| frame.contains(" in main (")), "{session}");
+            assert!(line == 7 || is_at(frames[frames.len() - 1], line + 1), "{session}");
+            assert!(line != 5 || session.contains("int y = x * n;"), "{session}");
+        }
     }
 }
 

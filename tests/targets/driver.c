@@ -1,19 +1,13 @@
-/* Runs the launches in the file "jobs", and writes their buffers to "results".
+/* Runs the launches in the file "jobs", and writes their buffers to "results", each followed by the
+ * length that the file "printed" then has.
  *
- * A job is 64-bit words and padded bytes: the position of its entry, its range, its block of
+ * A job is 64-bit words and counted bytes: the number of its kernel, its range, its block of
  * arguments, and for each buffer the offset of its pointer in that block and its contents. */
-#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-typedef void entry(const void *args, const uint64_t *range, uint64_t first_group,
-                   uint64_t end_group, void *scratch, const void *services);
+#include "headers.h"
 
-/* Declares the kernels, and lists them in `entries`. */
-#include "entries.h"
-
-enum { SCRATCH_BYTES = 64 << 20, MOST_BUFFERS = 64 };
+enum { MOST_BUFFERS = 64 };
 
 static FILE *jobs;
 
@@ -35,25 +29,41 @@ static char *read_block(uint64_t *size) {
     return block;
 }
 
+static spirlift_status launch(uint64_t kernel, void *args, spirlift_range range, FILE *printed) {
+    spirlift_services services = {.context = printed};
+#ifdef SPIRLIFT_PRINTF_V1
+    services.print = spirlift_print_to_stream;
+#endif
+    switch (kernel) {
+#define CASE(number, K) \
+    case number:        \
+        return K##_run_groups(args, range, 0, K##_num_groups(range), malloc(K##_scratch_size(args, range)), &services);
+#include "cases.h"
+    }
+    exit(3);
+}
+
 int main(void) {
-    FILE *results = fopen("results", "wb");
-    void *scratch = malloc(SCRATCH_BYTES);
+    FILE *results = fopen("results", "wb"), *printed = fopen("printed", "wb");
     jobs = fopen("jobs", "rb");
-    if (!jobs || !results || !scratch) return 3;
+    if (!jobs || !results || !printed) return 3;
     for (uint64_t left = read_word(); left > 0; left--) {
-        uint64_t position = read_word(), range[10], args_size, groups = 1, sizes[MOST_BUFFERS];
-        read_bytes(range, sizeof range);
+        uint64_t kernel = read_word(), args_size, sizes[MOST_BUFFERS];
+        spirlift_range range;
+        read_bytes(&range, sizeof range);
         char *args = read_block(&args_size), *buffers[MOST_BUFFERS];
-        uint64_t count = read_word();
+        const uint64_t count = read_word();
         if (count > MOST_BUFFERS) return 3;
         for (uint64_t i = 0; i < count; i++) {
-            uint64_t offset = read_word();
+            const uint64_t offset = read_word();
             buffers[i] = read_block(&sizes[i]);
             memcpy(args + offset, &buffers[i], sizeof buffers[i]);
         }
-        for (int d = 0; d < 3; d++) groups *= (range[1 + d] + range[4 + d] - 1) / range[4 + d];
-        entries[position](args, range, 0, groups, scratch, NULL);
+        const spirlift_status status = launch(kernel, args, range, printed);
+        if (status != SPIRLIFT_OK) return 10 + status;
         for (uint64_t i = 0; i < count; i++) fwrite(buffers[i], 1, sizes[i], results);
+        const uint64_t length = ftell(printed);
+        fwrite(&length, sizeof length, 1, results);
     }
-    return fclose(results) != 0;
+    return fclose(results) != 0 || fclose(printed) != 0;
 }

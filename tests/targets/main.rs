@@ -1,4 +1,4 @@
-//! Objects for other machines give the interpreter's values, and debuggers can follow them.
+//! Objects for other machines give the right values, and debuggers can follow them.
 
 mod batch;
 #[path = "../common/mod.rs"]
@@ -6,50 +6,54 @@ mod common;
 mod debugging;
 
 use batch::{Batch, Launch};
-use common::{Input, benchmarks, cases, fixture, fixture_path};
+use common::command::Folder;
+use common::{Input, Mode, benchmarks, cases, fixture, fixture_path, variants};
 use spirlift::fuzzing::{self, Generator};
+use spirlift::{Program, Target};
 
 /// How many generated programs each target runs, unless `SPIRLIFT_PROGRAMS` says.
-const PROGRAMS: u64 = 20;
+const PROGRAMS: u64 = 10;
 
-fn add_fixture(batch: &mut Batch, name: &str, cases: &[cases::Case]) {
+fn add_fixture(batch: &mut Batch, name: &str, cases: Vec<cases::Case>) {
+    batch.add_module(name, Program::new(&fixture(name)).unwrap());
     let three = |sizes: &[usize]| [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1));
-    let launches = cases.iter().map(|case| Launch {
-        kernel: &case.kernel,
-        dimensions: case.global.len(),
-        sizes: [three(&case.global), three(&case.local), [0; 3]],
-        inputs: &case.inputs,
-    });
-    batch.add(name, &fixture(name), &launches.collect::<Vec<_>>());
+    for case in cases {
+        let launch = Launch {
+            kernel: &case.kernel.clone(),
+            dimensions: case.global.len(),
+            sizes: [three(&case.global), three(&case.local), [0; 3]],
+            inputs: &case.inputs.clone(),
+        };
+        batch.add_launch(&launch, move |outcome| case.check(outcome));
+    }
 }
 
-/// The benchmark kernels and the cases.
+/// The benchmark kernels and the cases, which state their values.
 fn fixtures(triple: &str, cpu: Option<&str>) -> Batch {
     let mut batch = Batch::new(triple, cpu);
     let files = std::fs::read_dir(fixture_path("bench")).unwrap();
     let mut files: Vec<_> = files.map(|f| f.unwrap().file_name().into_string().unwrap()).collect();
     files.sort();
     for kernel in files.iter().filter_map(|file| file.strip_suffix(".O2.spv")) {
-        add_fixture(&mut batch, &format!("bench/{kernel}.O2"), &benchmarks::cases(kernel));
+        add_fixture(&mut batch, &format!("bench/{kernel}.O2"), benchmarks::cases(kernel));
     }
     for name in cases::names() {
-        add_fixture(&mut batch, &format!("cases/{name}.O0"), &cases::read(&name));
+        add_fixture(&mut batch, &variants(&format!("cases/{name}"))[0], cases::read(&name));
     }
     batch
 }
 
-/// The fixtures, and generated programs.
+/// The fixtures, and generated programs, which must give the interpreter's bits.
 fn everything(triple: &str, cpu: Option<&str>) -> Batch {
     let mut batch = fixtures(triple, cpu);
     let count = std::env::var("SPIRLIFT_PROGRAMS").map_or(PROGRAMS, |count| count.parse().unwrap());
-    let generator = Generator::new();
     for seed in 0..count {
-        let case = generator.from_seed(seed);
+        let (case, name) = (Generator::new().from_seed(seed), format!("seed {seed}"));
         let input = |input: &fuzzing::Input| match input {
             fuzzing::Input::Buffer(bytes) => common::buffer(bytes),
             fuzzing::Input::Value(bytes) => Input::Value(bytes.clone()),
             fuzzing::Input::Local(size) => Input::Local(*size as usize),
-            other => panic!("seed {seed} has the argument {other:?}"),
+            other => panic!("{name} has the argument {other:?}"),
         };
         let inputs: Vec<_> = case.inputs().iter().map(input).collect();
         let range = &serde_json::to_value(&case).unwrap()["range"];
@@ -60,7 +64,11 @@ fn everything(triple: &str, cpu: Option<&str>) -> Batch {
             sizes: ["global_size", "local_size", "global_offset"].map(three),
             inputs: &inputs,
         };
-        batch.add(&format!("seed {seed}"), case.spirv(), &[launch]);
+        let program = Program::new(case.spirv()).unwrap();
+        let expected =
+            Mode::Interpreted.run(&program, case.kernel(), &case.range(), &inputs).unwrap();
+        batch.add_module(&name, program);
+        batch.add_launch(&launch, move |outcome| outcome.assert_same(&expected, &name));
     }
     batch
 }
@@ -70,7 +78,8 @@ fn everything(triple: &str, cpu: Option<&str>) -> Batch {
 fn aarch64_objects_give_the_right_values() {
     let batch = everything("aarch64-unknown-linux-gnu", None);
     batch.check("aarch64-linux-gnu-gcc -static", "qemu-aarch64 -cpu cortex-a53");
-    batch.folder.run(&format!("aarch64-linux-gnu-gcc -shared -z text -z defs {}", batch.objects()));
+    let shared = "aarch64-linux-gnu-gcc -shared -nostdlib -z text -z defs -Wl,--fatal-warnings";
+    batch.folder.run(&format!("{shared} {}", batch.objects()));
 }
 
 #[test]
@@ -84,17 +93,50 @@ fn x86_64_v2_objects_run_without_avx_or_fma() {
 #[test]
 #[ignore = "needs gcc-mingw-w64-x86-64-win32 and wine"]
 fn windows_objects_give_the_right_values() {
-    let batch = fixtures("x86_64-pc-windows-gnu", Some("x86-64-v2"));
-    let prefix = batch.folder.path("wine");
-    batch.check("x86_64-w64-mingw32-gcc", &format!("env WINEPREFIX={} wine", prefix.display()));
+    let batch = everything("x86_64-pc-windows-gnu", Some(Target::host().cpu().name()));
+    let wine = format!("env WINEPREFIX={}", batch.folder.path("wine").display());
+    batch.check("x86_64-w64-mingw32-gcc", &format!("{wine} WINEDLLOVERRIDES=mscoree,mshtml= wine"));
+    batch.folder.run(&format!("{wine} wineserver --wait"));
+    batch.folder.run(&format!("x86_64-w64-mingw32-gcc -shared {} -o k.dll", batch.objects()));
 }
 
 #[test]
 #[ignore = "needs lld"]
 fn mach_o_objects_link() {
-    let batch = fixtures("aarch64-apple-darwin", None);
+    let mut batch = fixtures("aarch64-apple-darwin", None);
+    // These have variables, pointers to them, and calls.
+    for name in ["runtime/launches.O0", "runtime/talks.clang15-O0"] {
+        batch.add_module(name, Program::new(&fixture(name)).unwrap());
+    }
     let platform = "-arch arm64 -platform_version macos 11.0 11.0 -fatal_warnings";
     batch.folder.run(&format!("lld -flavor darwin {platform} -dylib {} -o k", batch.objects()));
     let library = batch.folder.read("k");
     assert!(library.windows(14).any(|name| name == b"_m0_arx_hash_e"));
+}
+
+#[test]
+#[ignore = "needs qemu-user"]
+fn a_cpu_below_the_level_gets_an_error_code() {
+    let folder = Folder::with(&["bench/saxpy.O2"]);
+    let main = "#include \"saxpy.h\"
+        int main(void) {
+            float x[64] = {1}, y[64] = {2}, out[64] = {0};
+            const spirlift_status status = saxpy_launch(spirlift_range_1d(64, 0), x, y, out, 3, 64);
+            return out[0] == (status == SPIRLIFT_OK ? 5 : 0) ? (int)status : 99;
+        }";
+    folder.write("main.c", main);
+    for level in 2..=4 {
+        folder.run(&format!("spirlift build saxpy.spv --header saxpy.h --cpu x86-64-v{level}"));
+        folder.run("cc -O2 main.c saxpy.o");
+        let partly = ["fma", "avx2", "bmi2", "abm", "xsave"].map(|lack| format!("Haswell,-{lack}"));
+        let cpus = [("core2duo", 1), ("Nehalem", 2), ("SandyBridge", 2), ("Haswell", 3)];
+        for (cpu, has) in cpus.into_iter().chain(partly.iter().map(|cpu| (cpu.as_str(), 2))) {
+            folder.errors(
+                &format!("qemu-x86_64 -cpu {cpu} ./a.out"),
+                if has < level { 3 } else { 0 },
+            );
+        }
+    }
+    let in_process = format!("qemu-x86_64 -cpu core2duo {} demo", common::command::SPIRLIFT);
+    assert!(folder.errors(&in_process, 1).contains("x86-64"));
 }

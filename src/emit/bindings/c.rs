@@ -6,9 +6,9 @@ use sha2::{Digest, Sha256};
 
 use super::layout::{Field, HostType, Layouts, Record};
 use super::names::{Language, is_identifier};
-use super::{comment, cpu_level, local_size_limits, uses_services};
+use super::{comment, cpu_level, exported, free_items, local_size_limits, uses_services};
 use crate::emit::symbol;
-use crate::ir::{Function, Kernel, Linkage, Module, Type};
+use crate::ir::{Function, Kernel, Module, Type};
 use crate::target::Target;
 
 /// What follows a kernel's name in the names that the header declares. None ends with another.
@@ -26,6 +26,12 @@ pub(crate) fn c_header(module: &Module, target: &Target, prefix: &str) -> String
 #ifndef SPIRLIFT_{guard}_H
 #define SPIRLIFT_{guard}_H
 
+/* For those who compile this file on its own. */
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored \"-Wunused-function\"
+#endif
+
 {launch}{printf}
 #ifdef __cplusplus
 extern \"C\" {{
@@ -33,6 +39,9 @@ extern \"C\" {{
 {body}
 #ifdef __cplusplus
 }}
+#endif
+#ifdef __clang__
+#pragma clang diagnostic pop
 #endif
 #endif
 ",
@@ -55,9 +64,7 @@ fn write_body(out: &mut String, module: &Module, target: &Target, prefix: &str) 
             services,
         )?;
     }
-    for (_, function) in
-        module.functions().filter(|(_, function)| function.linkage == Linkage::Public)
-    {
+    for function in exported(module) {
         let unspeakable =
             || "/* C cannot spell the name or the types of one exported function. */".to_owned();
         writeln!(out, "\n{}", prototype(prefix, function).unwrap_or_else(unspeakable))?;
@@ -89,6 +96,7 @@ fn write_kernel(
 
     let [required, most] = local_size_limits(kernel);
     let (group_bytes, item_bytes) = (kernel.group_bytes, kernel.item_bytes);
+    let free_items = free_items(kernel);
     let each = |line: fn(&Field) -> String| block.members().map(line).collect::<String>();
     let (parameters, assignments, local_sizes) =
         (each(parameter), each(assignment), each(local_size));
@@ -98,7 +106,7 @@ fn write_kernel(
 spirlift_function {entry};
 
 static inline spirlift_kernel {facts}(void) {{
-    spirlift_kernel kernel = {{{entry}, {cpu_level}, {group_bytes}u, {item_bytes}u, {{{required}}}, {{{most}}}}};
+    spirlift_kernel kernel = {{{entry}, {cpu_level}, {group_bytes}u, {item_bytes}u, {free_items}, {{{required}}}, {{{most}}}}};
     return kernel;
 }}
 
@@ -126,7 +134,8 @@ static inline spirlift_status {launch}(
     spirlift_range range{parameters}) {{
     {args} args;
     spirlift_clear(&args, sizeof args);
-{assignments}    return spirlift_run_all({facts}(), &args, range, {scratch_size}(&args, range), {services});
+{assignments}    range = spirlift_widen({facts}(), range);
+    return spirlift_run_all({facts}(), &args, range, {scratch_size}(&args, range), {services});
 }}
 "
     )

@@ -13,11 +13,11 @@ pub(crate) use names::is_identifier;
 pub(crate) use rust::rust_bindings;
 
 use crate::abi::MAX_GROUP_SIZE;
-use crate::ir::{Kernel, KernelInfo, Module, Op};
+use crate::ir::{Function, Kernel, KernelInfo, Linkage, Module, Op};
 use crate::target::{Cpu, Target};
 
 /// Whether some kernel asks the host for a service.
-pub(crate) fn uses_services(module: &Module) -> bool {
+fn uses_services(module: &Module) -> bool {
     module.functions().any(|(_, function)| function.contains(|op| matches!(op, Op::CallService(_))))
 }
 
@@ -36,6 +36,19 @@ fn local_size_limits(kernel: &Kernel) -> [String; 2] {
     let required = kernel.info.required_local_size.unwrap_or_default();
     let most = kernel.info.max_local_size.unwrap_or([MAX_GROUP_SIZE as u32; 3]);
     [required, most].map(|[x, y, z]| format!("{x}, {y}, {z}"))
+}
+
+/// The most work-items to put in a group that need not divide the range, or 0 if the kernel could
+/// tell. Their scratch memory stays within a part of the cache.
+fn free_items(kernel: &Kernel) -> u64 {
+    let is_free = kernel.ignores_groups && kernel.info.required_local_size.is_none();
+    if is_free { ((256 << 10) / kernel.item_bytes.max(1)).clamp(16, 1024) / 16 * 16 } else { 0 }
+}
+
+/// The functions that are not kernels and have global symbols.
+fn exported(module: &Module) -> impl Iterator<Item = &Function> {
+    let functions = module.functions().map(|(_, function)| function);
+    functions.filter(|function| function.linkage == Linkage::Public)
 }
 
 /// The kernel's declaration, with nothing in it that could end or continue a comment.

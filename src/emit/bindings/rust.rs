@@ -3,10 +3,11 @@
 use std::fmt::{self, Write};
 
 use super::layout::{Field, HostType, Layouts, Record};
-use super::names::{Language, Scope};
-use super::{comment, cpu_level, local_size_limits};
+use super::names::{Language, Scope, is_identifier};
+use super::{comment, cpu_level, exported, free_items, local_size_limits, uses_services};
 use crate::emit::symbol;
-use crate::ir::{Kernel, Module};
+use crate::ir::{Function, Kernel, Module, Type};
+use crate::services::printf;
 use crate::target::Target;
 
 /// Generated code must not trouble the lints of the crate that includes it.
@@ -26,14 +27,51 @@ mod launch {{
 pub use launch::{{Error, Range}};
 "
     );
+    let mut print = "None";
+    if uses_services(module) {
+        print = "Some(printf::print)";
+        out += &format!("\n{ALLOW}\nmod printf {{\n{}", include_str!("support/printf.rs"));
+        for (name, source) in printf::SOURCES {
+            out += &format!("\nmod {name} {{\n{source}}}\n");
+        }
+        out += "}\n";
+    }
     let mut functions = Scope::new(Language::Rust, [""]);
     let mut layouts = Layouts::new(Language::Rust, []);
     for kernel in &module.kernels {
         let names = [functions.claim(&kernel.info.name), symbol(prefix, &kernel.info.name)];
-        write_kernel(&mut out, kernel, names, &mut layouts, cpu_level(target))
+        write_kernel(&mut out, kernel, names, &mut layouts, cpu_level(target), print)
             .expect("a string takes any text");
     }
+    out.extend(exported(module).filter_map(|function| import(function, prefix, &mut functions)));
     out
+}
+
+/// The declaration of an exported function, if it takes and gives only scalars and pointers.
+fn import(function: &Function, prefix: &str, names: &mut Scope) -> Option<String> {
+    let spell = |ty: Type| match ty {
+        _ if ty.is_vector() => None,
+        _ if ty.is_ptr() => Some("*mut ::core::ffi::c_void".to_owned()),
+        _ if ty.is_int() => Some(format!("i{}", ty.lane_bits())),
+        Type::VOID => Some("()".to_owned()),
+        Type::BOOL => Some("bool".to_owned()),
+        Type::F32 | Type::F64 => Some(format!("f{}", ty.lane_bits())),
+        _ => None,
+    };
+    let symbol = Some(format!("{prefix}{}", function.name)).filter(|name| is_identifier(name))?;
+    let params = function.param_types().into_iter().map(|ty| Some(format!("_: {}", spell(ty)?)));
+    let (params, result) =
+        (params.collect::<Option<Vec<_>>>()?.join(", "), spell(function.result)?);
+    let name = names.claim(&function.name);
+    Some(format!(
+        "
+{ALLOW}
+unsafe extern \"C\" {{
+    #[link_name = \"{symbol}\"]
+    pub fn {name}({params}) -> {result};
+}}
+"
+    ))
 }
 
 fn write_kernel(
@@ -42,6 +80,7 @@ fn write_kernel(
     [name, symbol]: [String; 2],
     layouts: &mut Layouts,
     cpu_level: u32,
+    print: &str,
 ) -> fmt::Result {
     let (structs, block) = layouts.arguments(
         &kernel.info,
@@ -54,6 +93,7 @@ fn write_kernel(
     }
     let [required, most] = local_size_limits(kernel);
     let (group_bytes, item_bytes) = (kernel.group_bytes, kernel.item_bytes);
+    let free_items = free_items(kernel);
     let parameters: String = block.members().map(parameter).collect();
     let fields: String = block.fields.iter().map(initialiser).collect();
     let local = block.members().filter(|field| field.ty == HostType::LocalSize);
@@ -77,8 +117,10 @@ pub unsafe fn {name}(range: Range{parameters}) -> ::core::result::Result<(), Err
         cpu_level: {cpu_level},
         group_bytes: {group_bytes},
         item_bytes: {item_bytes},
+        free_items: {free_items},
         required: [{required}],
         most: [{most}],
+        print: {print},
     }};
     let args = Args {{{fields} }};
     unsafe {{ kernel.run(range, (&raw const args).cast(), &[{local_sizes}]) }}

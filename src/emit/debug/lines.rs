@@ -5,6 +5,7 @@ use cranelift_codegen::gimli::write::{
     UnitEntryId,
 };
 use cranelift_codegen::gimli::{self, DwTag, Encoding, Format, LineEncoding, SectionId};
+use rustc_hash::FxHashSet;
 
 use super::{Section, address};
 use crate::emit::compile::Compiled;
@@ -109,9 +110,12 @@ impl Unit {
         lines.begin_sequence(Some(address(position, 0)));
         // The prologue counts as the first line, but no breakpoint on that line belongs there.
         let prologue = (0, rows[0].loc, false);
-        for (offset, loc, is_statement) in
-            std::iter::once(prologue).chain(rows.iter().map(|row| (row.offset, row.loc, true)))
-        {
+        // Scheduling interleaves lines. A step stops only where a block first comes to each.
+        let mut seen = FxHashSet::default();
+        let body = rows.iter().map(|&Row { offset, loc, block }| {
+            (offset, loc, seen.insert((block, loc.file, loc.line)))
+        });
+        for (offset, loc, is_statement) in std::iter::once(prologue).chain(body) {
             let row = lines.row();
             (row.address_offset, row.is_statement) = (offset.into(), is_statement);
             row.file = self.files[usize::from(loc.file)];

@@ -6,11 +6,16 @@ use cranelift_codegen::isa::TargetIsa;
 use super::memory::ACCESS;
 use super::{Lowering, clif_type};
 use crate::abi::service_offset;
-use crate::ir::{FuncId, Function, Inst, Service, Type};
+use crate::ir::{FuncId, Function, Inst, Linkage, Service, Type};
 
 /// A function's signature in the system's C calling convention.
 pub(in crate::emit) fn signature(function: &Function, isa: &dyn TargetIsa) -> Signature {
-    c_signature(&function.param_types(), function.result, isa)
+    let mut signature = c_signature(&function.param_types(), function.result, isa);
+    // Headers declare these as signed, and on Apple's systems the callee widens what it returns.
+    if function.linkage == Linkage::Public && matches!(function.result, Type::I8 | Type::I16) {
+        signature.returns[0] = signature.returns[0].sext();
+    }
+    signature
 }
 
 fn c_signature(params: &[Type], result: Type, isa: &dyn TargetIsa) -> Signature {

@@ -2,7 +2,6 @@
 
 use super::directive::Directive;
 use super::{Argument, Class, KernelMemory, float, read_string};
-use crate::ir::{Scalar, eval};
 
 /// Appends the text of one call, and tells whether the format fitted the arguments.
 ///
@@ -78,12 +77,15 @@ fn write_argument(
 }
 
 fn decode(lane_bytes: u8, bits: u64) -> f64 {
-    let scalar = match lane_bytes {
-        8 => Scalar::F64,
-        4 => Scalar::F32,
-        _ => Scalar::F16,
-    };
-    eval::decode_float(scalar, bits)
+    let (sign, exponent, fraction) = (bits >> 15, bits >> 10 & 31, bits & 1023);
+    let half = |exponent: u64| f64::from_bits(sign << 63 | exponent << 52 | fraction << 42);
+    match (lane_bytes, exponent) {
+        (8, _) => f64::from_bits(bits),
+        (4, _) => f32::from_bits(bits as u32).into(),
+        (_, 0) => (fraction as f64 / f64::from(1 << 24)).copysign(half(1)),
+        (_, 31) => half(2047),
+        _ => half(exponent + (1023 - 15)),
+    }
 }
 
 fn write_integer(directive: &Directive, lane: u64, lane_bits: u32, out: &mut Vec<u8>) {

@@ -13,30 +13,21 @@
 mod directive;
 mod float;
 mod format;
+mod record;
 
-pub(crate) use format::format;
-
+use self::format::format;
+use self::record::{Argument, Class, FIELD, read_record, read_string};
 use super::{KernelMemory, Services};
 use crate::ir::{Builder, Op, Service, Space, Type, Value};
 
-const FIELD: u64 = 8;
-
-/// What the lanes of an argument are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
-    Integer,
-    Float,
-    Pointer,
-}
-
-/// One argument after the format.
-#[derive(Clone, Debug)]
-pub(crate) struct Argument {
-    pub(crate) class: Class,
-    /// 1, 2, 4 or 8.
-    pub(crate) lane_bytes: u8,
-    pub(crate) lanes: Vec<u64>,
-}
+/// The modules that turn a record into text. Rust bindings carry a copy of them, so they use only
+/// the standard library and each other, and compile in the 2021 edition too.
+pub(crate) const SOURCES: [(&str, &str); 4] = [
+    ("directive", include_str!("directive.rs")),
+    ("float", include_str!("float.rs")),
+    ("format", include_str!("format.rs")),
+    ("record", include_str!("record.rs")),
+];
 
 /// Appends a call to `printf`. Its `i32` result is 0 for success and -1 for failure.
 pub(crate) fn build_call(b: &mut Builder<'_>, format: Value, args: &[Value]) -> Value {
@@ -74,37 +65,6 @@ pub(super) fn serve(host: &dyn Services, memory: &dyn KernelMemory, record: u64)
     let mut text = Vec::new();
     let fits = format(&pattern, &arguments, memory, &mut text);
     if host.print(&text).is_ok() && fits { 0 } else { -1 }
-}
-
-fn read_record(memory: &dyn KernelMemory, record: u64) -> Option<(Vec<u8>, Vec<Argument>)> {
-    let number = |offset: u64, size: u64| {
-        let byte = |index| memory.byte(record.wrapping_add(offset + index));
-        (0..size).rev().try_fold(0, |bits, index| Some(bits << 8 | u64::from(byte(index)?)))
-    };
-    let pattern = read_string(memory, number(0, FIELD)?, usize::MAX)?;
-    let mut offset = 2 * FIELD;
-    let mut arguments = Vec::new();
-    for _ in 0..number(FIELD, FIELD)? {
-        let [class, lane_bytes, lanes, ..] = number(offset, FIELD)?.to_le_bytes();
-        let class = *[Class::Integer, Class::Float, Class::Pointer].get(usize::from(class))?;
-        if !matches!(lane_bytes, 1 | 2 | 4 | 8) {
-            return None;
-        }
-        let (size, count) = (u64::from(lane_bytes), u64::from(lanes));
-        let lanes = (0..count).map(|lane| number(offset + FIELD + lane * size, size));
-        arguments.push(Argument { class, lane_bytes, lanes: lanes.collect::<Option<_>>()? });
-        offset += FIELD + (count * size).next_multiple_of(FIELD);
-    }
-    Some((pattern, arguments))
-}
-
-/// The bytes of a C string, of which no more than `limit` are read.
-fn read_string(memory: &dyn KernelMemory, address: u64, limit: usize) -> Option<Vec<u8>> {
-    if address == 0 {
-        return None;
-    }
-    let bytes = (0..limit).map(|index| memory.byte(address.wrapping_add(index as u64)));
-    bytes.take_while(|&byte| byte != Some(0)).collect()
 }
 
 #[cfg(test)]

@@ -104,3 +104,12 @@ fn a_directive_that_does_not_fit_is_copied() {
     let expected = "%s %f %v4d %n %v5d %99999999999999999999d 4 %d %";
     assert_eq!(text(pattern, &arguments).unwrap_err(), expected);
 }
+
+#[test]
+fn halves_print_as_the_doubles_that_they_equal() {
+    for bits in (0..=u16::MAX).step_by(251).chain([0x8000, 0x7c00, 0xfc00, 0x3ff, 0x400]) {
+        let narrow = Argument { class: Class::Float, lane_bytes: 2, lanes: vec![bits.into()] };
+        let wide = double(half::f16::from_bits(bits).to_f64());
+        assert_eq!(text("%a", &[narrow]), text("%a", &[wide]), "{bits:#x}");
+    }
+}

@@ -31,7 +31,7 @@ typedef enum spirlift_status {
     SPIRLIFT_CPU_TOO_OLD = 3
 } spirlift_status;
 
-/* With local_size[0] == 0, a local size that divides the range is chosen. */
+/* With local_size[0] == 0, a local size is chosen. It divides the range, if the kernel can tell. */
 typedef struct spirlift_range {
     uint64_t work_dim, global_size[3], local_size[3], global_offset[3];
 } spirlift_range;
@@ -69,7 +69,9 @@ typedef void spirlift_function(const void *args, const spirlift_range *range, ui
 typedef struct spirlift_kernel {
     spirlift_function *entry;
     int cpu_level;
-    uint64_t group_bytes, item_bytes, required[3], most[3];
+    uint64_t group_bytes, item_bytes;
+    uint64_t free_items; /* The largest group to choose, or 0 if the kernel can tell what it gets. */
+    uint64_t required[3], most[3];
 } spirlift_kernel;
 
 #if defined(__x86_64__) && defined(__GNUC__)
@@ -103,6 +105,14 @@ static inline int spirlift_cpu_level(void) {
 static inline int spirlift_cpu_level(void) { return 4; }
 #endif
 
+/* The size of a group for a kernel that cannot tell: whole vectors, and 64 groups if there is room. */
+static inline uint64_t spirlift_free_room(spirlift_kernel kernel, const spirlift_range *range) {
+    uint64_t axis, items = 1;
+    for (axis = 0; axis < range->work_dim; axis++) items *= range->global_size[axis];
+    items = items < 64 * 64 ? 64 : items / (64 * 64) * 64;
+    return items < kernel.free_items ? items : kernel.free_items;
+}
+
 /* Checks the CPU and the range, and fills in unused dimensions and a missing local size. */
 static inline spirlift_status spirlift_settle(spirlift_kernel kernel, spirlift_range *range) {
     const int choose = range->local_size[0] == 0;
@@ -116,6 +126,10 @@ static inline spirlift_status spirlift_settle(spirlift_kernel kernel, spirlift_r
         uint64_t local = used ? range->local_size[axis] : 1;
         if (choose && required) {
             local = required;
+        } else if (choose && kernel.free_items) {
+            local = spirlift_free_room(kernel, range) / group;
+            if (local > kernel.most[axis]) local = kernel.most[axis];
+            if (local > global) local = global ? global : 1;
         } else if (choose) {
             local = 64 / group;
             while (local > 1 && (global % local != 0 || local > kernel.most[axis])) local--;
@@ -132,11 +146,19 @@ static inline spirlift_status spirlift_settle(spirlift_kernel kernel, spirlift_r
     return SPIRLIFT_OK;
 }
 
+/* Narrow groups suit a GPU. A kernel that cannot tell gets wider ones, if its range is valid. */
+static inline spirlift_range spirlift_widen(spirlift_kernel kernel, spirlift_range range) {
+    spirlift_range settled = range;
+    if (kernel.free_items && range.local_size[0] % 16 != 0 && spirlift_settle(kernel, &settled) == SPIRLIFT_OK)
+        range.local_size[0] = 0;
+    return range;
+}
+
 static inline uint64_t spirlift_count(spirlift_kernel kernel, spirlift_range range) {
     uint64_t axis, groups = 1;
     if (spirlift_settle(kernel, &range) != SPIRLIFT_OK) return 0;
     for (axis = 0; axis < 3; axis++)
-        groups *= (range.global_size[axis] + range.local_size[axis] - 1) / range.local_size[axis];
+        groups *= range.global_size[axis] / range.local_size[axis] + (range.global_size[axis] % range.local_size[axis] != 0);
     return groups;
 }
 

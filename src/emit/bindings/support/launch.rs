@@ -1,4 +1,18 @@
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+/// Asking the system reads files, which takes longer than a small launch.
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
+/// A launch that is expected to take fewer seconds than this starts no thread.
+const BRIEF: f64 = 100e-6;
+
+const GROUPS_PER_THREAD: u64 = 8;
+
+/// Rows that are a multiple of this leave no work-item to narrow code.
+const PACKET: u64 = 16;
 
 /// A grid of work-items in one, two or three dimensions.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +42,7 @@ impl Range {
         Self { raw, threads: None }
     }
 
-    /// Sets the size of a work-group. By default, one that divides the range is chosen.
+    /// Sets the size of a work-group. By default, one is chosen.
     pub fn with_local(mut self, local: &[usize]) -> Self {
         self.raw.local = pad(local, 1);
         self.matching(local)
@@ -84,8 +98,11 @@ pub struct Kernel {
     pub cpu_level: u32,
     pub group_bytes: u64,
     pub item_bytes: u64,
+    /// The largest group to choose, or 0 if the kernel can tell what it gets.
+    pub free_items: u64,
     pub required: [u64; 3],
     pub most: [u64; 3],
+    pub print: Option<extern "C" fn(*const u8, *const u8) -> i64>,
 }
 
 impl Kernel {
@@ -98,37 +115,49 @@ impl Kernel {
         if cpu_level() < self.cpu_level {
             return Err(Error::CpuTooOld);
         }
-        let raw = self.settle(range.raw).ok_or(Error::BadRange)?;
+        let threads = range.threads.unwrap_or(*CORES).clamp(1, 1024) as u64;
+        let mut raw = self.settle(range.raw).ok_or(Error::BadRange)?;
+        if raw.global.contains(&0) {
+            return Ok(());
+        }
+        let is_wide = range.raw.local[0] > 0 && raw.local[0] % PACKET == 0;
+        if self.free_items > 0 && !is_wide {
+            raw.local = self.free_split(raw.global, threads);
+        }
         let groups: u64 = (0..3).map(|axis| raw.global[axis].div_ceil(raw.local[axis])).product();
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = (range.threads.unwrap_or_else(cores) as u64).min(groups).max(1);
-        let chunk = groups.div_ceil(16 * threads).max(1);
 
         let size = self.scratch_size(&raw, local_sizes).ok_or(Error::NoMemory)?;
         let allocate = || {
             let mut scratch = Vec::<u8>::new();
             scratch.try_reserve_exact(size).map(|()| scratch).map_err(|_| Error::NoMemory)
         };
-        let (next, args) = (AtomicU64::new(0), args as usize);
+        let (args, services) = (args as usize, self.print.map(|print| [0, print as usize]));
+        let call = |scratch: &mut Vec<u8>, first: u64, end: u64| {
+            let services = services.as_ref().map_or(std::ptr::null(), |table| table.as_ptr().cast());
+            // SAFETY: the range and scratch fit the kernel, and the caller answers for the rest.
+            unsafe { (self.entry)(args as *const u8, &raw, first, end, scratch.as_mut_ptr(), services) };
+        };
+        let (mut own, mut first, mut threads) = (allocate()?, 0, threads.min(groups));
+        if threads > 1 && groups >= GROUPS_PER_THREAD * threads {
+            let start = Instant::now();
+            call(&mut own, 0, 1);
+            first = 1;
+            if start.elapsed().as_secs_f64() * (groups as f64) < BRIEF {
+                threads = 1;
+            }
+        }
+        if threads == 1 {
+            call(&mut own, first, groups);
+            return Ok(());
+        }
+        let (next, chunk) = (AtomicU64::new(first), groups.div_ceil(16 * threads));
         let work = |mut scratch: Vec<u8>| loop {
             let first = next.fetch_add(chunk, Ordering::Relaxed);
             if first >= groups {
                 break;
             }
-            let end = groups.min(first + chunk);
-            // SAFETY: the range and scratch fit the kernel, and the caller answers for the rest.
-            unsafe {
-                (self.entry)(
-                    args as *const u8,
-                    &raw,
-                    first,
-                    end,
-                    scratch.as_mut_ptr(),
-                    std::ptr::null(),
-                )
-            };
+            call(&mut scratch, first, groups.min(first + chunk));
         };
-        let own = allocate()?;
         std::thread::scope(|scope| {
             for _ in 1..threads {
                 // A helper that gets no thread or no scratch leaves its share to the others.
@@ -137,6 +166,17 @@ impl Kernel {
             work(own);
         });
         Ok(())
+    }
+
+    /// Wide groups, several for each thread, for a kernel that cannot tell.
+    fn free_split(&self, global: [u64; 3], threads: u64) -> [u64; 3] {
+        let share = global.iter().product::<u64>() / (GROUPS_PER_THREAD * threads);
+        let mut room = share.clamp(PACKET, self.free_items) / PACKET * PACKET;
+        [0, 1, 2].map(|axis| {
+            let size = global[axis].min(room).min(self.most[axis]);
+            room /= size;
+            size
+        })
     }
 
     fn settle(&self, mut raw: Raw) -> Option<Raw> {

@@ -47,7 +47,12 @@ static inline double spirlift_decode_float(uint64_t bits, int bytes) {
     }
     memcpy(&wide, &bits, 8);
     memcpy(&narrow, &bits, 4);
-    return bytes == 4 ? (double)narrow : wide;
+    if (bytes == 4) wide = (double)narrow;
+    /* A NaN never shows its sign, which differs between CPUs. */
+    memcpy(&bits, &wide, 8);
+    if (bits << 1 > (uint64_t)2047 << 53) bits &= UINT64_MAX >> 1;
+    memcpy(&wide, &bits, 8);
+    return wide;
 }
 
 static inline int spirlift_append(spirlift_printer *printer, const char *format, ...) {
