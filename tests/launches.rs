@@ -34,6 +34,19 @@ fn reverses(kernel: &Kernel, groups: usize, group: usize) -> bool {
 }
 
 #[test]
+fn a_kernel_cannot_tell_which_axis_packets_lie_along() {
+    let program = Everywhere::new(FIXTURE);
+    for (global, group) in [([5, 48], [5, 16]), ([32, 21], [16, 7]), ([40, 3], [8, 3])] {
+        let range = NdRange::new(&global).with_local(&group).with_offset(&[7, 20]);
+        let expected: Vec<u32> = ids([global[1], global[0], 1])
+            .map(|[y, x, _]| (x + 7 + 1000 * (y + 20) + 1_000_000 * global[0]) as u32)
+            .collect();
+        let outcome = program.run("columns", &range, &[zeros::<u32>(expected.len())]);
+        assert_eq!(outcome.buffer::<u32>(0), expected);
+    }
+}
+
+#[test]
 fn every_work_item_runs_once_in_its_place() {
     let program = Everywhere::new(FIXTURE);
     let ranges =

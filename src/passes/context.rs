@@ -12,14 +12,29 @@ pub enum LocalSize {
     Any,
     /// Every group has exactly this size.
     Exactly([u32; 3]),
+    /// The size of every group in x is a multiple of this.
+    RowsOf(u32),
 }
 
 impl LocalSize {
     /// The size in one dimension, if it is known.
     pub(crate) fn exactly(self, dimension: usize) -> Option<u32> {
         match self {
-            Self::Any => None,
             Self::Exactly(size) => Some(size[dimension]),
+            _ => None,
+        }
+    }
+
+    /// Whether the whole size is known.
+    pub(crate) fn is_exact(self) -> bool {
+        matches!(self, Self::Exactly(_))
+    }
+
+    /// A number that divides the size in x.
+    pub(crate) fn row_factor(self) -> u32 {
+        match self {
+            Self::Any => 1,
+            Self::Exactly([row, ..]) | Self::RowsOf(row) => row,
         }
     }
 }

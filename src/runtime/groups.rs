@@ -12,13 +12,30 @@ use crate::passes::LocalSize;
 /// Rows that are a multiple of this leave no work-item to narrow code.
 const PACKET: u64 = 16;
 
+const WIDEST_PACKET: u64 = 32;
+
 const GROUPS_PER_THREAD: u64 = 8;
+
+/// Work-items that loop may take very different times, and smaller groups even that out.
+const LOOPING_GROUPS_PER_THREAD: u64 = 64;
+
+/// The rows of a tile. Their cache lines stay in the first-level cache.
+const TILE_HEIGHT: u64 = 16;
 
 /// The row that a kernel that sees its groups gets whenever the range allows.
 const USUAL_ROW: u64 = 64;
 
 /// The most per-item scratch memory that a free split asks of a thread: a part of its cache.
 const SCRATCH_BUDGET: u64 = 256 << 10;
+
+/// Whether to exchange x and y, so that packets lie along the kernel's y.
+pub(super) fn packets_suit_y(grid: &Grid, traits: &KernelTraits) -> bool {
+    let [x, y, _] = grid.global;
+    let is_sliver = |across, along| across < PACKET / 2 && along >= PACKET;
+    !traits.sees_groups
+        && traits.axes.can_exchange()
+        && (is_sliver(x, y) || (traits.axes.suit_y() && y > 1 && !is_sliver(y, x)))
+}
 
 /// The local size of a launch, unless it is left to [`free`], and what code may assume about it.
 pub(super) fn settle(
@@ -27,12 +44,15 @@ pub(super) fn settle(
     traits: &KernelTraits,
     threads: usize,
 ) -> (Option<[u64; 3]>, LocalSize) {
+    if !traits.sees_groups {
+        // A program's ranges change more than its local sizes, so only those say what will recur.
+        let divides = |&packet: &u64| {
+            grid.local.is_some_and(|[row, ..]| (row | grid.global[0]).is_multiple_of(packet))
+        };
+        let packet = [WIDEST_PACKET, PACKET].into_iter().find(divides);
+        return (None, packet.map_or(LocalSize::Any, |packet| LocalSize::RowsOf(packet as u32)));
+    }
     let (local, worth_own_code) = match grid.local {
-        // Narrow groups suit a GPU. If the kernel cannot tell, it gets wider ones.
-        Some([row, ..]) if !traits.sees_groups && !row.is_multiple_of(PACKET) => {
-            return (None, LocalSize::Any);
-        }
-        None if !traits.sees_groups => return (None, LocalSize::Any),
         Some(local) => (local, (0..3).all(|axis| grid.global[axis].is_multiple_of(local[axis]))),
         None => {
             let local = dividing(grid, kernel, threads);
@@ -69,13 +89,37 @@ pub(super) fn dividing(grid: &Grid, kernel: &KernelInfo, threads: usize) -> [u64
     [x, y, largest(2, room / (x * y))]
 }
 
+/// What the groups of a kernel that cannot tell should look like.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shape {
+    /// The most work-items in x and y.
+    most: [u64; 2],
+    per_thread: u64,
+}
+
+impl Shape {
+    /// Long rows let the processor fetch memory ahead. Tiles reuse what the row before has read.
+    pub(super) fn best(traits: &KernelTraits, exchanged: bool, assumed: LocalSize) -> Self {
+        let is_tile =
+            traits.axes.cross() || (traits.loops && traits.axes.rows_share(exchanged.into()));
+        let packet =
+            if assumed == LocalSize::RowsOf(PACKET as u32) { PACKET } else { WIDEST_PACKET };
+        Self {
+            most: if is_tile { [packet, TILE_HEIGHT] } else { [MAX_GROUP_SIZE; 2] },
+            per_thread: if traits.loops { LOOPING_GROUPS_PER_THREAD } else { GROUPS_PER_THREAD },
+        }
+    }
+}
+
 /// A local size for a kernel that cannot tell. The last group of a row may be smaller.
-pub(super) fn free(grid: &Grid, item_bytes: u64, threads: usize) -> [u64; 3] {
-    let share = grid.items / (GROUPS_PER_THREAD * threads as u64);
-    let room = share.min(SCRATCH_BUDGET / item_bytes.max(1)).clamp(PACKET, MAX_GROUP_SIZE);
-    let x = grid.global[0].min(room / PACKET * PACKET);
-    let y = grid.global[1].min(room / x);
-    [x, y, grid.global[2].min(room / (x * y))]
+pub(super) fn free(grid: &Grid, shape: Shape, item_bytes: u64, threads: usize) -> [u64; 3] {
+    let [width, height, depth] = grid.global;
+    let share = grid.items / (shape.per_thread * threads as u64);
+    let room = share.min(SCRATCH_BUDGET / item_bytes.max(1)).clamp(WIDEST_PACKET, MAX_GROUP_SIZE);
+    let widest = if height > 1 { shape.most[0] } else { room };
+    let x = width.min(widest).min(room / WIDEST_PACKET * WIDEST_PACKET);
+    let y = height.min(shape.most[1]).min(room / x);
+    [x, y, if y == height { depth.min(room / (x * y)) } else { 1 }]
 }
 
 #[cfg(test)]
@@ -91,8 +135,7 @@ mod tests {
     fn code_is_specialised_only_for_sizes_that_will_recur() {
         let settled = |range: NdRange, sees_groups| {
             let kernel = KernelInfo::default();
-            let traits =
-                KernelTraits { sees_groups, follows_pointers: false, loops: false, size: 1 };
+            let traits = KernelTraits { sees_groups, ..KernelTraits::default() };
             settle(&range.check(&kernel).unwrap(), &kernel, &traits, 2)
         };
         let range = |global, local| NdRange::new(&[global]).with_local(&[local]);
@@ -102,10 +145,9 @@ mod tests {
         );
         assert_eq!(settled(range(58, 19), true), (Some([19, 1, 1]), LocalSize::Any));
         assert_eq!(settled(range(57, 19), false), (None, LocalSize::Any));
-        assert_eq!(
-            settled(range(64, 32), false),
-            (Some([32, 1, 1]), LocalSize::Exactly([32, 1, 1]))
-        );
+        assert_eq!(settled(range(128, 64), false), (None, LocalSize::RowsOf(32)));
+        assert_eq!(settled(range(80, 64), false), (None, LocalSize::RowsOf(16)));
+        assert_eq!(settled(range(81, 64), false), (None, LocalSize::Any));
         assert_eq!(settled(NdRange::new(&[4096]), true).1, LocalSize::Exactly([64, 1, 1]));
         assert_eq!(settled(NdRange::new(&[1000]), true), (Some([10, 1, 1]), LocalSize::Any));
         assert_eq!(settled(NdRange::new(&[4096]), false), (None, LocalSize::Any));
@@ -139,10 +181,14 @@ mod tests {
 
     #[test]
     fn a_free_split_is_wide_and_within_its_budget() {
-        assert_eq!(free(&grid(&[10_007]), 0, 2), [624, 1, 1]);
-        assert_eq!(free(&grid(&[1 << 24]), 0, 2), [4096, 1, 1]);
-        assert_eq!(free(&grid(&[1 << 24]), 1 << 20, 2), [16, 1, 1]);
-        assert_eq!(free(&grid(&[3, 1000]), 0, 2), [3, 62, 1]);
-        assert_eq!(free(&grid(&[1]), 0, 64), [1, 1, 1]);
+        let rows = Shape::best(&KernelTraits::default(), false, LocalSize::Any);
+        assert_eq!(free(&grid(&[10_007]), rows, 0, 2), [608, 1, 1]);
+        assert_eq!(free(&grid(&[1 << 24]), rows, 0, 2), [4096, 1, 1]);
+        assert_eq!(free(&grid(&[1 << 24]), rows, 1 << 20, 2), [32, 1, 1]);
+        assert_eq!(free(&grid(&[3, 1000]), rows, 0, 2), [3, 62, 1]);
+        assert_eq!(free(&grid(&[1]), rows, 0, 64), [1, 1, 1]);
+        let tiles = Shape { most: [16, 16], ..rows };
+        assert_eq!(free(&grid(&[512, 512, 4]), tiles, 0, 2), [16, 16, 1]);
+        assert_eq!(free(&grid(&[1 << 24]), tiles, 0, 2), [4096, 1, 1]);
     }
 }

@@ -241,22 +241,28 @@ impl Kernel {
 
     /// Settles everything about a native launch but the addresses. An empty range has no plan.
     fn plan(&self, range: &NdRange, args: &[Arg<'_>]) -> Result<Option<Plan<'_>>> {
-        let grid = self.checked(range, args)?;
+        let mut grid = self.checked(range, args)?;
         let traits = &self.closed()?.traits;
         if grid.items == 0 {
             return Ok(None);
         }
         let threads = self.threads();
+        let exchanged = groups::packets_suit_y(&grid, traits);
+        if exchanged {
+            grid.exchange();
+        }
         let (local, local_size) = groups::settle(&grid, self.info(), traits, threads);
         let small_launch = !traits.follows_pointers
             && grid.items < SMALL
             && (0..3).all(|axis| grid.offset[axis] + grid.global[axis] < SMALL)
             && args.iter().all(|arg| arg.reaches_less_than(SMALL as usize));
-        let variant =
-            self.variant(Assumptions { local_size, small_launch }, &argument::known(args))?;
+        let variant = self
+            .variant(Assumptions { local_size, small_launch, exchanged }, &argument::known(args))?;
 
-        let local =
-            local.unwrap_or_else(|| groups::free(&grid, variant.kernel.item_bytes, threads));
+        let local = local.unwrap_or_else(|| {
+            let shape = groups::Shape::best(traits, exchanged, local_size);
+            groups::free(&grid, shape, variant.kernel.item_bytes, threads)
+        });
         let range = raw_range(&grid, local);
         let scratch_bytes =
             abi::scratch_size(&variant.kernel, range.group_size(), &argument::local_sizes(args))

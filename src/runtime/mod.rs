@@ -8,6 +8,7 @@
 //! 4. `schedule` runs the groups, in `chunks`, on the `pool` unless `pace` says that it is brief.
 
 mod argument;
+mod axes;
 mod children;
 mod chunks;
 mod float_mode;

@@ -44,7 +44,7 @@ mod tests {
     use super::*;
 
     fn pace(loops: bool) -> Pace {
-        Pace::new(&KernelTraits { sees_groups: false, follows_pointers: false, loops, size: 20 })
+        Pace::new(&KernelTraits { loops, size: 20, ..KernelTraits::default() })
     }
 
     #[test]

@@ -76,6 +76,15 @@ pub(super) struct Grid {
     pub(super) items: u64,
 }
 
+impl Grid {
+    /// Takes x for y and y for x.
+    pub(super) fn exchange(&mut self) {
+        for sizes in [&mut self.global, &mut self.offset].into_iter().chain(&mut self.local) {
+            sizes.swap(0, 1);
+        }
+    }
+}
+
 pub(super) fn widen(sizes: [u32; 3]) -> [u64; 3] {
     sizes.map(u64::from)
 }

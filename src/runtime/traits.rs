@@ -1,9 +1,10 @@
 //! What the runtime learns from a kernel's code before it compiles it.
 
+use super::axes::Axes;
 use crate::ir::{ArgKind, Cfg, DataType, Function, Module, Op, Query, Scope, Space, Type, Value};
 
 /// Facts about a kernel that decide how it is launched.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct KernelTraits {
     /// Whether it can tell how its work-items are divided into groups.
     pub(super) sees_groups: bool,
@@ -13,6 +14,7 @@ pub(super) struct KernelTraits {
     pub(super) loops: bool,
     /// Its number of instructions.
     pub(super) size: u64,
+    pub(super) axes: Axes,
 }
 
 impl KernelTraits {
@@ -38,6 +40,7 @@ impl KernelTraits {
                     .any(|function| function.insts().any(|inst| finds_pointer(function, inst))),
             loops: bodies().any(has_loop),
             size: bodies().map(|function| function.size() as u64).sum(),
+            axes: Axes::of(module),
         }
     }
 }

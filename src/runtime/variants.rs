@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::Options;
 use super::pace::Pace;
 use super::schedule::Entry;
 use super::traits::KernelTraits;
 use super::variables::Variables;
+use super::{Options, axes};
 use crate::emit::{self, Code};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, KnownArgument, Module};
@@ -22,6 +22,8 @@ const MOST_EXACT: usize = 8;
 pub(super) struct Assumptions {
     pub(super) local_size: LocalSize,
     pub(super) small_launch: bool,
+    /// Whether the range comes with x and y exchanged.
+    pub(super) exchanged: bool,
 }
 
 /// One compiled form of a kernel.
@@ -46,7 +48,14 @@ impl Variant {
         traits: &KernelTraits,
         variables: &Variables,
     ) -> Result<Self> {
-        let Assumptions { local_size, small_launch } = assumptions;
+        let Assumptions { local_size, small_launch, exchanged } = assumptions;
+        if exchanged {
+            axes::exchange(&mut module);
+        }
+        // A kernel that cannot tell may get another size than it requires.
+        if !traits.sees_groups {
+            module.kernels[0].info.required_local_size = None;
+        }
         let context = Context {
             width: options.width,
             local_size,
@@ -90,11 +99,11 @@ fn dump(module: &Module, target: &Target, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A cache that launches read without a lock. Its slots fill in order, and the two spare ones are
+/// A cache that launches read without a lock. Its slots fill in order, and the four spare ones are
 /// for the variants for any size.
 #[derive(Debug, Default)]
 pub(super) struct Variants {
-    slots: [OnceLock<Box<Variant>>; MOST_EXACT + 2],
+    slots: [OnceLock<Box<Variant>>; MOST_EXACT + 4],
     /// Keeps two threads from compiling the same variant.
     compiling: Mutex<()>,
 }

@@ -104,6 +104,10 @@ pub(super) fn ranges(module: &Module, info: &KernelInfo, context: &Context) -> V
         return vec![range([x, y, z], [x, y, z], 0), range([2 * x, y, z], [x, y, z], 0)];
     }
     let row = |global, local, offset| range([global, 1, 1], [local, 1, 1], offset);
+    if let LocalSize::RowsOf(factor) = context.local_size {
+        let factor = u64::from(factor);
+        return vec![row(3 * factor, 2 * factor, 3), range([factor, 3, 1], [factor, 2, 1], 0)];
+    }
     let mut ranges =
         vec![row(3, 1, 0), row(14, 7, 3), row(32, 16, 0), row(21, 8, 0), row(70, 35, 0)];
     let asks =

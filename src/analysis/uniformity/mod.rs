@@ -8,11 +8,12 @@
 
 mod flow;
 mod shape;
+mod transfer;
 
 pub use flow::Agreement;
 pub(crate) use flow::Flow;
 pub use shape::{Assumes, Shape};
-pub(crate) use shape::{Reason, derive, period};
+pub(crate) use transfer::{Reason, derive};
 
 use smallvec::SmallVec;
 
@@ -188,9 +189,9 @@ impl Sweep<'_> {
                 uniform_if(same_operands && self.module.function(callee).is_some_and(only_computes))
             }
             op if op.is_pure() && same_operands => Shape::UNIFORM,
-            op if op.is_pure() => {
-                shape::transfer(self.function, value, &operands, |source| self.is_local_id(source))
-            }
+            op if op.is_pure() => transfer::transfer(self.function, value, &operands, |source| {
+                self.is_local_id(source)
+            }),
             _ => Shape::Varying,
         }
     }

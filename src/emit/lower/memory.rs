@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 
 use super::{Lowering, clif_type};
-use crate::ir::{AtomicOp, Inst, Op, Order, Scope, Value};
+use crate::ir::{AtomicOp, Inst, Op, Order, Scope, Type, Value};
 
 /// No access is marked as aligned: a kernel that is wrong about that would then fault on SSE.
 pub(super) const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -47,6 +47,33 @@ impl Lowering<'_> {
         }
         let one = self.constant(types::I8, 1);
         self.out.ins().band(loaded, one)
+    }
+
+    /// Whether `load` is a load of an integer that nothing but this extension uses.
+    pub(super) fn only_extends(&self, extension: Value, load: Value) -> bool {
+        let (outer, inner) = (&self.function[extension], &self.function[load]);
+        matches!((outer.op, inner.op), (Op::SExt | Op::ZExt, Op::Load(_)))
+            && matches!(inner.ty, Type::I8 | Type::I16 | Type::I32)
+            && outer.ty.lane_bits() >= 32
+            && outer.args[0] == load
+            && self.uses[load] == 1
+    }
+
+    /// Cranelift joins the two itself only if every value that depends on them has one use.
+    pub(super) fn load_extended(&mut self, extension: Value) {
+        let outer = &self.function[extension];
+        let inner = &self.function[outer.args[0]];
+        let ((base, offset), ty) = (self.address(inner.args[0]), clif_type(outer.ty));
+        let out = self.out.ins();
+        let loaded = match (outer.op, inner.ty) {
+            (Op::SExt, Type::I8) => out.sload8(ty, ACCESS, base, offset),
+            (Op::SExt, Type::I16) => out.sload16(ty, ACCESS, base, offset),
+            (Op::SExt, _) => out.sload32(ACCESS, base, offset),
+            (_, Type::I8) => out.uload8(ty, ACCESS, base, offset),
+            (_, Type::I16) => out.uload16(ty, ACCESS, base, offset),
+            _ => out.uload32(ACCESS, base, offset),
+        };
+        self.define(extension, loaded);
     }
 
     fn store(&mut self, to: Value, value: Value) {

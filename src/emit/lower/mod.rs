@@ -40,6 +40,7 @@ pub(super) fn lower(
         loops: &loops,
         is_x86: isa.name() == "x64",
         homes: function.defining_blocks(),
+        uses: function.use_counts(),
         block: function.entry(),
         blocks: IdMap::with_capacity(function.block_capacity()),
         callees: IdMap::default(),
@@ -63,6 +64,7 @@ struct Lowering<'a> {
     loops: &'a Loops,
     is_x86: bool,
     homes: IdMap<Value, Option<Block>>,
+    uses: IdMap<Value, u32>,
     /// The block being translated.
     block: Block,
     blocks: IdMap<Block, Option<clif::Block>>,
@@ -122,13 +124,17 @@ impl Lowering<'_> {
         self.block = block;
         self.enter(self.target(block));
         self.operands.start_block();
-        for &value in &self.function[block].insts {
+        let mut insts = self.function[block].insts.iter().copied().peekable();
+        while let Some(value) = insts.next() {
             if self.function[value].loc.line != 0 {
                 // The line tables look up the instruction, to find its place in the source.
                 self.out.set_srcloc(clif::SourceLoc::new(value.index() as u32));
             }
             self.operands.start_instruction();
-            self.inst(value)?;
+            match insts.next_if(|&next| self.only_extends(next, value)) {
+                Some(extension) => self.load_extended(extension),
+                None => self.inst(value)?,
+            }
         }
         self.terminator(&self.function[block].terminator)
     }

@@ -41,7 +41,7 @@ fn is_basic(query: Query, dimension: usize, size: LocalSize) -> bool {
         | Query::GlobalSize
         | Query::GlobalOffset
         | Query::WorkDim => true,
-        Query::LocalSize | Query::EnqueuedLocalSize => size == LocalSize::Any,
+        Query::LocalSize | Query::EnqueuedLocalSize => !size.is_exact(),
         Query::LocalId => size.exactly(dimension) != Some(1),
         _ => false,
     }

@@ -138,11 +138,15 @@ fn along_row(
         let call = |b: &mut Builder<'_>, x| {
             _ = b.inst(Op::Call(variant), Type::VOID, &[&[x], rest].concat())
         };
+        if start == length {
+            break;
+        }
         let end = match size.exactly(0) {
+            _ if u64::from(size.row_factor()) % width == 0 => length,
             Some(length) => b.constant(Type::I32, u64::from(length) / width * width),
             None => b.binary_imm(Op::And, length, width.wrapping_neg()),
         };
-        if size == LocalSize::Any {
+        if !size.is_exact() && (end != length || b.function.as_const(start).is_none()) {
             let has_work = b.icmp(IntCond::Ult, start, end);
             b.when(has_work, |b| step_through(b, [start, end], width, call));
         } else if start != end {

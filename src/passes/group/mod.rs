@@ -5,6 +5,7 @@ pub(crate) mod item_loops;
 pub(crate) mod lower_fences;
 pub(crate) mod lower_local_atomics;
 pub(crate) mod move_large_slots;
+pub(crate) mod narrow_lanes;
 pub(crate) mod split_barriers;
 pub(crate) mod vectorise;
 pub(crate) mod wrap_entry;
@@ -15,7 +16,8 @@ mod tests;
 
 use super::Pass;
 use super::scalar::{
-    hoist, number_values, promote, reduce_strength, remove_dead_code, simplify, simplify_cfg,
+    hoist, number_values, promote, reduce_strength, remove_dead_code, share_counters, simplify,
+    simplify_cfg,
 };
 
 pub(crate) const PREPARE: &[Pass] = &[expand_queries::PASS];
@@ -36,5 +38,7 @@ pub(crate) const PASSES: &[Pass] = &[
     number_values::PASS,
     simplify::PASS,
     simplify_cfg::PASS,
+    share_counters::PASS,
+    narrow_lanes::PASS,
     remove_dead_code::PASS,
 ];

@@ -36,6 +36,8 @@ fn check(passes: &[Pass], context: &Context, case: &str, text: &str) {
         let any_size = Context { width: Some(width), ..crate::testing::context() };
         run_passes(&[shape::PASSES, PASSES].concat(), &any_size, text);
     }
+    let whole_packets = Context { local_size: LocalSize::RowsOf(16), ..crate::testing::context() };
+    run_passes(&[shape::PASSES, PASSES].concat(), &whole_packets, text);
 }
 
 #[track_caller]
@@ -251,6 +253,69 @@ fn source_vectors_are_transposed() {
          store.8 %to, %squares
          return",
     );
+}
+
+#[test]
+fn interleaved_items_are_loaded_whole_and_shuffled() {
+    let copy = |stride: i64, ty: &str| {
+        format!(
+            "%scaled: i64 = mul %global_id, {stride}
+             %middle: i64 = add %scaled, 1024
+             %at: ptr.global = ptr_add %in, %middle
+             %x: {ty} = load.1 %at
+             %to: ptr.global = ptr_add %out, %middle
+             store.1 %to, %x
+             return"
+        )
+    };
+    check_vectorised("every_second_word", &copy(8, "i32"));
+    check_vectorised("reversed", &copy(-4, "f32"));
+    for (stride, ty) in
+        [(3, "i8"), (3, "i8x3"), (4, "i8x3"), (-4, "i8x4"), (6, "i16"), (-8, "i16x2")]
+    {
+        for width in [4, 16, 32] {
+            let text = kernel("", &copy(stride, ty));
+            run_passes(&[shape::PASSES, PASSES].concat(), &sized(32, width), &text);
+        }
+    }
+}
+
+#[test]
+fn masks_and_shifts_of_an_index_keep_its_stride() {
+    for index in [
+        "%high: i64 = shl %global_id, 32\n%index: i64 = ashr %high, 30",
+        "%low: i64 = and %global_id, 31\n%index: i64 = shl %low, 2",
+        "%row: i64 = lshr %global_id, 5\n%index: i64 = shl %row, 2",
+        "%partner: i64 = xor %global_id, 32\n%index: i64 = shl %partner, 2",
+        "%bit: i64 = zext %n\n%partner: i64 = xor %global_id, %bit\n%index: i64 = shl %partner, 2",
+        "%bits: i64 = zext %n\n%both: i64 = or %global_id, %bits\n%index: i64 = shl %both, 2",
+        "%size: i64 = zext %n\n%mask: i64 = add %size, -1\n%low: i64 = and %global_id, %mask\n%index: i64 = shl %low, 2",
+    ] {
+        let body = "%at: ptr.global = ptr_add %in, %index\n%x: i32 = load.4 %at\nstore.4 %there, %x\nreturn";
+        let text = kernel("", &format!("{index}\n{body}"));
+        let passes = [shape::PASSES, &[split_barriers::PASS, vectorise::PASS]].concat();
+        let module =
+            run_passes(&passes, &Context { width: Some(4), ..context() }, &text).to_string();
+        assert!(!module.contains("extract"), "{index} is gathered:\n{module}");
+    }
+}
+
+#[test]
+fn sums_of_bytes_take_narrow_lanes() {
+    let text = "function @f(%a: i8x8, %b: i8x8, %c: i8) -> i32x8 {
+        start:
+          %x: i32x8 = zext %a
+          %y: i32x8 = sext %b
+          %z: i32 = zext %c
+          %zs: i32x8 = splat %z
+          %scaled: i32x8 = shl %x, 6
+          %difference: i32x8 = sub %y, %scaled
+          %is_less: boolx8 = icmp.ult %difference, %zs
+          %chosen: i32x8 = select %is_less, %difference, %zs
+          %too_large: i32x8 = mul %chosen, %x
+          return %too_large
+        }";
+    check_pass(narrow_lanes::PASS, "bytes", text);
 }
 
 #[test]

@@ -234,7 +234,7 @@ fn loop_over_groups(
     let ids = start.map(|id| b.phi(Type::I64, &[(setup, id)]));
     for (dimension, id) in ids.into_iter().enumerate() {
         let mut local = fact(answers, Query::EnqueuedLocalSize, dimension);
-        if size == LocalSize::Any {
+        if !size.is_exact() {
             let before = b.binary(Op::Mul, id, local);
             let rest = b.binary(Op::Sub, fact(answers, Query::GlobalSize, dimension), before);
             local = b.binary(Op::UMin, local, rest);

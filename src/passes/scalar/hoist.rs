@@ -28,6 +28,9 @@ pub(crate) const PASS: Pass =
 /// A loop with more writes than this is taken to write everything.
 const MOST_WRITES: usize = 32;
 
+/// Past this many bytes of vectors, a load before the loop would only become a spill and a load.
+const MOST_LOADED_BYTES: u32 = 128;
+
 fn run(function: &mut Function, aliases: Aliases<'_>) {
     if !may_have_cycle(function) {
         return;
@@ -40,6 +43,7 @@ fn run(function: &mut Function, aliases: Aliases<'_>) {
         gates: structure.gates(function),
         homes: IdMap::with_capacity(function.value_capacity()),
         hoisted: IdMap::default(),
+        loaded_bytes: IdMap::default(),
     };
     for &block in structure.loops.order() {
         hoister.visit(function, block);
@@ -90,6 +94,8 @@ struct Hoister<'a> {
     /// The innermost loop that each value is now defined in.
     homes: IdMap<Value, Option<LoopId>>,
     hoisted: IdMap<LoopId, Vec<Value>>,
+    /// The size of the vector loads that have left each loop.
+    loaded_bytes: IdMap<LoopId, u32>,
 }
 
 impl Hoister<'_> {
@@ -103,6 +109,12 @@ impl Hoister<'_> {
         let mut insts = std::mem::take(&mut function[block].insts);
         insts.retain(|&value| {
             let Some(left) = self.outermost_to_leave(function, value, block) else { return true };
+            if function.op(value).reads() && function.ty(value).is_vector() {
+                self.loaded_bytes[inner] += function.ty(value).bytes();
+                if self.loaded_bytes[inner] > MOST_LOADED_BYTES {
+                    return true;
+                }
+            }
             for position in 0..function[value].args.len() {
                 // What stayed behind for the sake of its users is copied for this one.
                 let arg = function[value].args[position];

@@ -13,6 +13,7 @@ pub(crate) mod promote;
 pub(crate) mod reduce_strength;
 pub(crate) mod remove_dead_code;
 pub(crate) mod rotate_loops;
+pub(crate) mod share_counters;
 pub(crate) mod simplify;
 pub(crate) mod simplify_cfg;
 pub(crate) mod split_aggregates;

@@ -61,6 +61,7 @@ pub(super) struct Node {
     pub(super) outlives: bool,
     /// Whether it costs nothing, or becomes part of its user, when the two are adjacent.
     pub(super) clings: bool,
+    pub(super) latency: u8,
     /// The distinct nodes whose values it reads.
     pub(super) operands: SmallVec<[u32; 4]>,
     /// The accesses to memory that it must follow.
@@ -119,8 +120,16 @@ impl Graph {
             _ => false,
         };
         let (operands, follows) = Default::default();
-        let class = Class::of(inst.ty);
-        self.nodes.push(Node { class, outlives, clings, operands, follows, dependants: 0 });
+        let (class, latency) = (Class::of(inst.ty), super::estimate::latency(inst));
+        self.nodes.push(Node {
+            class,
+            outlives,
+            clings,
+            latency,
+            operands,
+            follows,
+            dependants: 0,
+        });
         self.numbers[value].insert((block, self.nodes.len() as u32 - 1)).1
     }
 

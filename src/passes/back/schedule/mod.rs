@@ -1,8 +1,8 @@
 //! Orders the instructions of each block so that its values fit in the vector registers.
 //!
 //! The legaliser leaves the registers of a long vector in lockstep. That overlaps their chains of
-//! instructions, which hides latency, but it multiplies the values that are live. So the order is
-//! kept while registers last, and past that point one chain is finished before the next begins.
+//! instructions, which hides latency, but it multiplies the values that are live. So when registers
+//! run out, one chain is finished before the next begins, unless waiting costs more than spilling.
 //! Loads and integer work move down to just before their first use.
 //!
 //! ```text
@@ -12,6 +12,7 @@
 //! %b1 = fmul %a1, %x            %b1 = fmul %a1, %x
 //! ```
 
+mod estimate;
 mod graph;
 mod order;
 #[cfg(test)]
@@ -44,18 +45,15 @@ fn schedule(function: &mut Function, context: &Context) {
     }
 }
 
-/// A chain needs more registers on its way than when it is begun, and how many more is not known
-/// beforehand. So lockstep is given up earlier and earlier, until the result fits.
+/// Lockstep is given up earlier and earlier while values do not fit, and the fastest order wins.
 fn best_order(graph: &Graph, registers: usize) -> Order {
-    let mut best = Order::new(graph, registers - 1, registers);
-    for threshold in [registers * 2 / 3, 0] {
-        if best.excess == 0 {
+    let mut best = Order::new(graph, usize::MAX, registers);
+    for threshold in [registers - 1, registers / 2] {
+        if best.spills == 0 {
             break;
         }
         let order = Order::new(graph, threshold, registers);
-        if order.excess <= best.excess {
-            best = order;
-        }
+        best = std::cmp::min_by_key(best, order, |order| estimate::slots(graph, order));
     }
     best
 }

@@ -11,19 +11,20 @@ const CANDIDATES: usize = 12;
 pub(super) struct Order {
     /// The instructions, last first.
     pub(super) nodes: Vec<usize>,
-    /// The live vectors that had no register, summed over the instructions.
-    pub(super) excess: usize,
+    /// How many vectors found no register.
+    pub(super) spills: u32,
 }
 
 impl Order {
     /// Keeps the old order wherever fewer than `threshold` vectors are live.
     pub(super) fn new(graph: &Graph, threshold: usize, registers: usize) -> Self {
         let mut state = State::new(graph);
-        let mut order = Self { nodes: Vec::with_capacity(graph.instructions), excess: 0 };
+        let mut order = Self { nodes: Vec::with_capacity(graph.instructions), spills: 0 };
         while let Some(node) = state.choose(threshold) {
+            let before = state.pressure.max(registers);
             state.place(node);
             order.nodes.push(node);
-            order.excess += state.pressure.saturating_sub(registers);
+            order.spills += state.pressure.saturating_sub(before) as u32;
         }
         order
     }

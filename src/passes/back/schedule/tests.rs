@@ -54,11 +54,14 @@ fn most_live_vectors(function: &Function) -> usize {
 }
 
 #[test]
-fn chains_overlap_only_as_far_as_registers_allow() {
-    let scheduled = |terms| {
-        let module = run_passes(&[PASS], &context(), &chains(terms));
+fn chains_overlap_unless_spilling_costs_more_than_waiting() {
+    let scheduled = |text: String| {
+        let module = run_passes(&[PASS], &context(), &text);
         most_live_vectors(&module[module.definitions()[0]])
     };
-    assert_eq!(scheduled(2), 12, "chains that fit stay in lockstep");
-    assert!(scheduled(8) <= 14, "{} are live, and lockstep needs 36", scheduled(8));
+    assert_eq!(scheduled(chains(2)), 12, "chains that fit stay in lockstep");
+    let quick = scheduled(chains(8));
+    assert!(quick <= 18, "{quick} are live, and lockstep needs 36");
+    let slow = scheduled(chains(16).replace("i32x4 = add", "i32x4 = udiv"));
+    assert_eq!(slow, 68, "slow chains stay in lockstep");
 }

@@ -103,7 +103,7 @@ impl Cursor {
                 let items: u64 = size.iter().map(|&extent| u64::from(extent)).product();
                 b.constant(Type::I64, items.next_multiple_of(ITEM_GRANULE))
             }
-            LocalSize::Any => {
+            _ => {
                 let items = volume(b, Query::LocalSize, size);
                 let rounded = b.binary_imm(Op::Add, items, ITEM_GRANULE - 1);
                 b.binary_imm(Op::And, rounded, !(ITEM_GRANULE - 1))

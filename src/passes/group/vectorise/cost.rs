@@ -16,6 +16,12 @@ const UNIT_BYTES: u32 = 4;
 /// How much longer a packet stays in a loop than its average item does, when they may differ.
 const DIVERGENT_LOOP_WASTE: f32 = 1.3;
 
+/// The same for a search, which most items break out of early and a few run to its end.
+const SEARCH_WASTE: f32 = 2.0;
+
+/// The most varying work, as [`Model::packet_cost`] counts it, that each width is used for.
+const WORK_BY_WIDTH: [(usize, f32); 3] = [(32, 60.0), (16, 400.0), (8, 4000.0)];
+
 /// A region, with its vectors split, and what is known about it.
 pub(super) struct Model<'a> {
     pub(super) module: &'a Module,
@@ -108,11 +114,16 @@ impl Model<'_> {
     /// Whether packets beat single items, given the work of one item.
     pub(super) fn vectors_pay(&self, scalar_work: f32) -> bool {
         let (mut scalar, mut packet) = (scalar_work, 0.0);
+        let loops = &self.structure.loops;
+        let mut wastes: IdMap<LoopId, f32> = IdMap::default();
+        loops.ids().for_each(|id| wastes[id] = 1.0);
+        for block in self.function.blocks().filter(|&block| self.some_items_leave(block)) {
+            let waste = &mut wastes[loops.of(block).expect("the block leaves a loop")];
+            *waste = if *waste == 1.0 { DIVERGENT_LOOP_WASTE } else { SEARCH_WASTE };
+        }
         for block in self.function.blocks() {
-            let loops = &self.structure.loops;
             let weight = weight(self.function, self.structure, block);
-            let divergent_loops =
-                loops.around(block).take(6).filter(|&id| self.is_divergent(id)).count();
+            let waste: f32 = loops.around(block).take(6).map(|id| wastes[id]).product();
             let mut work = 1.0;
             if self.uniformity.agreement(block) == Agreement::Divergent {
                 (scalar, work) = (scalar + 2.0 * weight, work + 8.0);
@@ -121,9 +132,17 @@ impl Model<'_> {
                 work += self.packet_cost(value, block);
                 scalar += weight * self.extra_scalar_cost(value, block);
             }
-            packet += weight * work * DIVERGENT_LOOP_WASTE.powi(divergent_loops as i32);
+            packet += weight * work * waste;
         }
         packet < scalar * LANES
+    }
+
+    /// Whether a block's branch takes some items out of its loop, and leaves others in.
+    pub(super) fn some_items_leave(&self, block: Block) -> bool {
+        let (loops, targets) =
+            (&self.structure.loops, self.function[block].terminator.successors());
+        self.uniformity.agreement(block) == Agreement::Divergent
+            && loops.of(block).is_some_and(|id| targets.iter().any(|&to| !loops.contains(id, to)))
     }
 
     fn is_divergent(&self, id: LoopId) -> bool {
@@ -181,26 +200,19 @@ impl Model<'_> {
         }
     }
 
-    /// The widest packet whose values mostly stay in registers, and whose code stays small.
+    /// The widest packet whose loop-carried values stay in registers, and whose code stays small.
     ///
-    /// In a loop, each register of a value is a chain of its own, which hides latency. Outside
-    /// loops the processor overlaps one packet with the next by itself.
+    /// Each register of a value is a chain of its own, and the processor needs several chains to
+    /// hide latency. Spilling costs less than having only one.
     pub(super) fn best_width(&self, target: &Target) -> usize {
         let loops = &self.structure.loops;
         let hot = |block: &Block| !self.function[*block].cold;
         let work: f32 =
             self.function.blocks().filter(hot).map(|block| self.block_cost(block)).sum();
+        let affordable = WORK_BY_WIDTH.iter().find(|(_, most)| work <= *most).map_or(4, |it| it.0);
         let deepest =
             loops.ids().filter(|&id| hot(&loops[id].header)).map(|id| loops[id].depth).max();
-        let Some(depth) = deepest else {
-            return if work <= 80.0 {
-                16
-            } else if work <= 800.0 {
-                8
-            } else {
-                4
-            };
-        };
+        let Some(depth) = deepest else { return affordable.min(16) };
         let homes = self.function.defining_blocks();
         let pressure = loops
             .ids()
@@ -208,11 +220,12 @@ impl Model<'_> {
             .map(|id| self.pressure(id, &homes))
             .fold(0.0, f32::max);
         let registers = target.vector_registers() as f32;
-        match work {
-            ..=400.0 if 4.0 * pressure <= registers * 0.75 => 16,
-            ..=1600.0 if 2.0 * pressure <= registers => 8,
-            _ => 4,
-        }
+        affordable.min(match 4.0 * pressure / registers {
+            // A lone sum is the whole of its loop's latency.
+            0.125..=0.25 => 32,
+            ..=0.75 => 16,
+            _ => 8,
+        })
     }
 
     fn block_cost(&self, block: Block) -> f32 {
@@ -225,7 +238,7 @@ impl Model<'_> {
             .sum()
     }
 
-    /// The 32-bit varying values that a loop holds throughout. Those that it only reads count half.
+    /// The 32-bit varying values that a loop holds throughout.
     fn pressure(&self, id: LoopId, homes: &IdMap<Value, Option<Block>>) -> f32 {
         let (function, loops) = (self.function, &self.structure.loops);
         let units = |value: Value| match self.shape(value) {
@@ -240,6 +253,6 @@ impl Model<'_> {
         read.sort_unstable();
         read.dedup();
         let masks = if self.is_divergent(id) { 1.5 } else { 0.0 };
-        carried + masks + read.into_iter().map(units).sum::<f32>() / 2.0
+        carried + masks + read.into_iter().map(units).sum::<f32>()
     }
 }

@@ -28,7 +28,7 @@ use crate::error::Result;
 use crate::ir::{Block, Cfg, FuncId, Function, IdMap, Module, Op, Query, Terminator, Value};
 use crate::passes::scalar::{promote, remove_dead_code};
 use crate::passes::shape::{close_loops, simple_loops, single_exit};
-use crate::passes::{Context, Pass};
+use crate::passes::{Context, LocalSize, Pass};
 use cost::Model;
 
 pub(crate) const PASS: Pass =
@@ -95,7 +95,10 @@ fn vectorise(
     notes: &mut Vec<String>,
 ) -> Result<FuncId, Refusal> {
     let required = module.kernels[kernel].info.required_local_size.map(|size| size[0]);
-    let row = context.local_size.exactly(0).or(required).map(|row| row as usize);
+    let row = match context.local_size {
+        LocalSize::Any => required.map(|row| row as usize),
+        known => Some(known.row_factor() as usize),
+    };
     check_size(&module[region], row, context)?;
 
     let mut function = module[region].clone();
@@ -230,7 +233,8 @@ fn finish(
 /// The widths to make, widest first, for rows of a known or unknown length.
 fn cascade(width: usize, row: Option<usize>, is_forced: bool) -> Vec<usize> {
     let Some(row) = row else {
-        return if width > 8 { vec![width, 8] } else { vec![width] };
+        let widest = if is_forced { width } else { width.min(16) };
+        return if widest > 8 { vec![widest, 8] } else { vec![widest] };
     };
     let fitting = width.min(1 << row.ilog2());
     // One width that divides the row is less code than two, and no slower.

@@ -8,7 +8,7 @@ use crate::ir::Op;
 
 /// What is slow in packets, with its source lines where they are known.
 pub(super) fn obstacles(model: &Model<'_>) -> Vec<String> {
-    let Model { function, structure, uniformity, .. } = model;
+    let Model { function, uniformity, .. } = model;
     let mut found: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
     for block in function.blocks().filter(|&block| !function[block].cold) {
         for &value in function[block].insts.iter().filter(|&&value| !function.op(value).is_pure()) {
@@ -28,14 +28,7 @@ pub(super) fn obstacles(model: &Model<'_>) -> Vec<String> {
             found.entry(what).or_default().push(function[value].loc.line);
         }
         if uniformity.agreement(block) == Agreement::Divergent {
-            let leaves_loop = |id| {
-                function[block]
-                    .terminator
-                    .successors()
-                    .iter()
-                    .any(|&to| !structure.loops.contains(id, to))
-            };
-            let what = if structure.loops.of(block).is_some_and(leaves_loop) {
+            let what = if model.some_items_leave(block) {
                 "loop exits differ between work-items, so each packet runs as long as its slowest item"
             } else {
                 "branches differ between work-items, so both sides may run, under masks"

@@ -6,7 +6,7 @@ use crate::passes::group::lower_local_atomics::integer_op;
 
 impl Widener<'_> {
     pub(super) fn atomic(&mut self, value: Value) {
-        let results = self.combined(value).unwrap_or_else(|| self.lane_by_lane(value));
+        let results = self.combined(value).unwrap_or_else(|| self.each_lane(value));
         self.define(value, &results);
     }
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Widener;
-use crate::analysis::uniformity::{Assumes, Reason, derive, period};
+use crate::analysis::uniformity::{Assumes, Reason, derive};
 use crate::ir::{IntCond, Op, Type, Value};
 
 /// The values that one operand takes across the packet, if it does not wrap.
@@ -61,7 +61,7 @@ impl Widener<'_> {
         let args = &self.source[value].args;
         match reason {
             Reason::Arithmetic | Reason::UniformOperands => None,
-            Reason::Widened { signed } => self.stays_in_range(args[0], signed),
+            Reason::InRange { signed } => self.stays_in_range(args[0], signed),
             Reason::Selected { arm } => {
                 let cond = self.first(args[0]);
                 Some(if arm == 1 { cond } else { self.b.not(cond) })
@@ -88,16 +88,27 @@ impl Widener<'_> {
                 self.both(ordered, Some(inside))
             }
             Reason::OneQuotient { signed } => self.has_one_quotient(value, signed),
+            Reason::OnePeriod(period) => {
+                let span = self.span(args[0]);
+                let within = self.b.binary_imm(Op::And, span.low, period - 1);
+                Some(self.b.icmp_imm(IntCond::Ult, within, period - span.length))
+            }
+            Reason::OtherBits { moving } => {
+                let (span, mut touched) = (self.span(args[moving]), self.first(args[1 - moving]));
+                if self.source.op(value) == Op::And {
+                    touched = self.b.not(touched);
+                }
+                let (less, clear) = (self.b.binary_imm(Op::Sub, touched, 1), self.b.not(touched));
+                let below_lowest = self.b.binary(Op::And, less, clear);
+                let moved = self.b.binary(Op::Xor, span.low, span.high);
+                Some(self.b.icmp(IntCond::Ule, moved, below_lowest))
+            }
         }
     }
 
     fn has_one_quotient(&mut self, value: Value, signed: bool) -> Option<Value> {
         let args = &self.source[value].args;
         let span = self.span(args[0]);
-        if let Some(period) = period(self.source, value) {
-            let within = self.b.binary_imm(Op::And, span.low, period - 1);
-            return Some(self.b.icmp_imm(IntCond::Ult, within, period - span.length));
-        }
         let divisor = self.first(args[1]);
         let remainder = self.b.binary(if signed { Op::SRem } else { Op::URem }, span.low, divisor);
         let last = self.b.binary_imm(Op::Add, remainder, span.length);

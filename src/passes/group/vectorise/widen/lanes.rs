@@ -68,11 +68,29 @@ impl Widener<'_> {
         }
     }
 
+    /// Runs a short instruction for each active lane in turn, with no loop if all are active.
+    pub(super) fn each_lane(&mut self, value: Value) -> Operands {
+        // A mask that depends on data is seldom full.
+        if self.mask.is_some() && !self.mask_is_coherent {
+            return self.lane_by_lane(value);
+        }
+        let all = self.mask.map(|mask| self.b.inst(Op::All, Type::BOOL, &[mask]));
+        self.fast_or_by_lane(value, all, |this| {
+            let inst = &this.source[value];
+            let results = (0..this.width).map(|lane| {
+                let args = inst.args.iter().map(|&arg| this.lane(arg, lane)).collect();
+                this.copy(value, inst.ty, args)
+            });
+            let results = results.collect();
+            if this.region.uses[value] > 0 { this.assemble(results) } else { Operands::new() }
+        })
+    }
+
     /// Runs an instruction for each active lane in turn, and gives its results.
     pub(super) fn lane_by_lane(&mut self, value: Value) -> Operands {
         let inst = &self.source[value];
         self.stages.in_use = 0;
-        let results = (!inst.ty.is_void()).then(|| self.stage(inst.ty));
+        let results = (self.region.uses[value] > 0).then(|| self.stage(inst.ty));
         let active = self.mask_bits();
         let (before, body, after) = (self.b.block, self.b.new_block(), self.b.new_block());
         self.b.jump(body);

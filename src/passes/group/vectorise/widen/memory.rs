@@ -6,6 +6,16 @@ use super::Widener;
 use crate::analysis::uniformity::Shape;
 use crate::ir::{Flags, IntCond, Op, Operands, Type, Value};
 
+/// Items further apart than this many bytes are too few in a register to be worth shuffling.
+const DENSEST_STRIDE: u64 = 8;
+
+fn alignment(access: Op) -> u32 {
+    let (Op::Load(align) | Op::Store(align)) = access else {
+        unreachable!("{access} is no access")
+    };
+    align
+}
+
 impl Widener<'_> {
     pub(super) fn load(&mut self, value: Value) {
         let address = self.source[value].args[0];
@@ -32,13 +42,7 @@ impl Widener<'_> {
         let ty = self.source.ty(stored);
         match self.shape(address) {
             Shape::UNIFORM => self.store_last(value),
-            Shape::Varying if self.mask.is_some() => _ = self.lane_by_lane(value),
-            Shape::Varying => {
-                for lane in 0..self.width {
-                    let args = [self.lane(address, lane), self.lane(stored, lane)];
-                    self.copy(value, Type::VOID, Operands::from_slice(&args));
-                }
-            }
+            Shape::Varying => _ = self.each_lane(value),
             Shape::Linear { .. } if self.is_speculative(value, ty) && !ty.is_vector() => {
                 self.store_blended(value)
             }
@@ -71,7 +75,8 @@ impl Widener<'_> {
         self.both(active, linear)
     }
 
-    fn fast_or_by_lane(
+    /// Takes the fast form if the check passes, and else goes lane by lane.
+    pub(super) fn fast_or_by_lane(
         &mut self,
         value: Value,
         check: Option<Value>,
@@ -98,7 +103,7 @@ impl Widener<'_> {
     /// A vector of the source is loaded by component, since each will be broadcast.
     fn load_uniform(&mut self, value: Value) -> Value {
         let inst = &self.source[value];
-        let Op::Load(align) = inst.op else { unreachable!("the instruction is a load") };
+        let align = alignment(inst.op);
         let (first, size) = (self.first(inst.args[0]), inst.ty.scalar().bytes());
         let components: Operands = (0..inst.ty.lanes())
             .map(|component| {
@@ -118,7 +123,7 @@ impl Widener<'_> {
     }
 
     /// Each item's value, as a result: one vector, unless the values are vectors themselves.
-    fn assemble(&mut self, items: Operands) -> Operands {
+    pub(super) fn assemble(&mut self, items: Operands) -> Operands {
         if self.b.ty(items[0]).is_vector() {
             items
         } else {
@@ -132,6 +137,7 @@ impl Widener<'_> {
             return Operands::from_slice(&[self.load_at(value, self.wide(ty), first)]);
         }
         let items = match stride {
+            _ if self.is_dense(value, ty, stride) => self.load_dense(value, first, stride),
             0 => Operands::from_elem(self.load_at(value, ty, first), self.width),
             _ => (0..self.width as i64)
                 .map(|lane| {
@@ -141,6 +147,59 @@ impl Widener<'_> {
                 .collect(),
         };
         self.assemble(items)
+    }
+
+    /// Whether whole registers and shuffles beat an access for each item.
+    fn is_dense(&self, access: Value, ty: Type, stride: i64) -> bool {
+        let (size, step) = (u64::from(ty.scalar().bytes()), stride.unsigned_abs());
+        (ty.is_int() || ty.is_float())
+            && !self.source[access].flags.contains(Flags::VOLATILE)
+            && (u64::from(ty.bytes())..=DENSEST_STRIDE.min(4 * size)).contains(&step)
+            && step.is_multiple_of(size)
+    }
+
+    /// Loads everything from the first item's value to the last one's, and picks out the items.
+    fn load_dense(&mut self, value: Value, first: Value, stride: i64) -> Operands {
+        let ty = self.source.ty(value);
+        let size = ty.scalar().bytes() as usize;
+        let (step, last) = (stride.unsigned_abs() as usize / size, self.width - 1);
+        let lowest = self.b.ptr_offset(first, stride.min(0) * last as i64);
+        let count = last * step + ty.lanes();
+        let chunk = ty.register().lanes().min(count);
+        let mut elements = Vec::with_capacity(count);
+        while elements.len() < count {
+            // The last chunk overlaps the one before, rather than reach past the end.
+            let start = elements.len().min(count - chunk);
+            let at = self.b.ptr_offset(lowest, (start * size) as i64);
+            let load = Op::Load(alignment(self.source.op(value)).min(size as u32));
+            let loaded = self.b.flagged(load, ty.with_lanes(chunk), &[at], Flags::SPECULATIVE);
+            elements.extend((elements.len() - start..chunk).map(|lane| (loaded, lane)));
+        }
+        let item = |item: usize| {
+            let start = if stride < 0 { last - item } else { item } * step;
+            let own = elements[start..][..ty.lanes()].iter();
+            let lanes: Operands = own.map(|&(chunk, lane)| self.b.extract(chunk, lane)).collect();
+            self.b.build(&lanes)
+        };
+        (0..=last).map(item).collect()
+    }
+
+    /// Stores items that leave no gap, a register at a time.
+    fn store_dense(&mut self, value: Value, first: Value, stride: i64) {
+        let stored = self.source[value].args[1];
+        let (ty, last) = (self.source.ty(stored), self.width - 1);
+        let lowest = self.b.ptr_offset(first, stride.min(0) * last as i64);
+        let mut elements = Vec::new();
+        for item in 0..=last {
+            let item = self.lane(stored, if stride < 0 { last - item } else { item });
+            elements.extend(self.b.lanes(item));
+        }
+        let store = Op::Store(alignment(self.source.op(value)).min(ty.scalar().bytes()));
+        for (chunk, index) in elements.chunks(ty.register().lanes()).zip(0..) {
+            let at = self.b.ptr_offset(lowest, index * Type::REGISTER_BYTES as i64);
+            let chunk = self.b.build(chunk);
+            self.b.flagged(store, Type::VOID, &[at, chunk], self.source[value].flags);
+        }
     }
 
     /// Inactive lanes read a slot of their own, which costs less than a branch for each.
@@ -185,6 +244,8 @@ impl Widener<'_> {
         if stride == i64::from(ty.bytes()) && !ty.is_vector() {
             let vector = self.vector(stored);
             self.copy(value, Type::VOID, Operands::from_slice(&[first, vector]));
+        } else if stride.abs() == i64::from(ty.bytes()) && self.is_dense(value, ty, stride) {
+            self.store_dense(value, first, stride);
         } else {
             for lane in 0..self.width {
                 let args = [

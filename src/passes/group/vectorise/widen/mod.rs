@@ -61,6 +61,7 @@ pub(super) fn widen(
         starts,
         ends: IdMap::default(),
         mask: None,
+        mask_is_coherent: false,
         restart: None,
         idle: None,
         stages: lanes::Stages::default(),
@@ -85,6 +86,8 @@ struct Widener<'a> {
     ends: IdMap<Block, Option<Block>>,
     /// The active lanes, of which there is at least one. `None` means all.
     mask: Option<Value>,
+    /// Whether nearly all packets have all lanes active or none.
+    mask_is_coherent: bool,
     restart: Option<Block>,
     /// What the inactive lanes of a gather read.
     idle: Option<SlotId>,
@@ -166,7 +169,8 @@ impl Widener<'_> {
         let inst = &self.source[value];
         match inst.op {
             Op::Store(_) if Some(inst.args[0]) == self.region.marker => {
-                self.mask = Some(self.vector(inst.args[1]))
+                self.mask = Some(self.vector(inst.args[1]));
+                self.mask_is_coherent = self.shape(inst.args[1]) != Shape::Varying;
             }
             // In a region, these two stand for the lane and the width.
             Op::Query(query, _) => {
