@@ -331,6 +331,20 @@ fn atomics_on_one_address_are_combined() {
     );
 }
 
+#[test]
+fn the_report_names_widths_obstacles_and_lines() {
+    let body = "%index: i32 = load.4 %here !0:2:1
+        %wide: i64 = zext %index
+        %at: ptr.global = ptr_add %in, %wide
+        %kept: i8 = load.1 %at !0:3:1
+        barrier.work_group !0:4:1
+        store.1 %there, %kept !0:5:1
+        return";
+    let passes = [&[expand_queries::PASS], shape::PASSES, &TO_LOOPS].concat();
+    let module = run_passes(&passes, &sized(8, 4), &kernel("file \"k.cl\"", body));
+    assert_snapshot("report", &module.kernels[0].remarks.join("\n"));
+}
+
 const COPY: &str = "%x: i32 = load.4 %here\nstore.4 %there, %x\nreturn";
 const TO_LOOPS: [Pass; 3] = [split_barriers::PASS, vectorise::PASS, item_loops::PASS];
 

@@ -54,11 +54,9 @@ impl Crossings {
         Ok(found)
     }
 
-    /// How many values are shared and how many saved at the start of a region.
-    pub(super) fn count_at(&self, region: usize) -> (usize, usize) {
-        let shared =
-            self.live[region].iter().filter(|&&value| self.how[value] == Crossing::Shared).count();
-        (shared, self.live[region].len() - shared)
+    /// The values that are shared, and those that are saved, at the start of a region.
+    pub(super) fn at_start_of(&self, region: usize) -> (Vec<Value>, Vec<Value>) {
+        self.live[region].iter().partition(|&&value| self.how[value] == Crossing::Shared)
     }
 
     fn classify(&mut self, kernel: &Function, regions: &Regions, uniformity: Option<&Uniformity>) {

@@ -25,6 +25,7 @@ mod item_memory;
 mod region;
 
 use super::expand_queries::expand_queries;
+use super::remarks::{at_lines, counted};
 use crate::analysis::loops::Structure;
 use crate::analysis::properties::Properties;
 use crate::analysis::uniformity::{Among, Uniformity};
@@ -111,15 +112,21 @@ impl Plan<'_> {
                     .into(),
             );
         }
+        let mut barriers = 0;
         for (index, region) in self.regions.list.iter().enumerate() {
-            let (shared, saved) = self.crossings.count_at(index);
-            if let Some(line) = region.barrier_line(self.kernel) {
-                let place = if line == 0 { String::new() } else { format!(" at line {line}") };
-                remarks.push(format!(
-                    "across the barrier{place} before region {index}: {saved} values are saved per work-item, \
-                     and {shared} once for the group"
-                ));
-            }
+            let Some(line) = region.barrier_line(self.kernel) else { continue };
+            let (shared, saved) = self.crossings.at_start_of(index);
+            let bytes: u32 = saved.iter().map(|&value| self.kernel.ty(value).bytes()).sum();
+            barriers += 1;
+            remarks.push(format!(
+                "barrier {barriers}{}, before region {index}: each work-item saves {}{} in {}, and \
+                 the group shares {}",
+                at_lines([line]),
+                counted(saved.len(), "value"),
+                at_lines(saved.iter().map(|&value| self.kernel[value].loc.line)),
+                counted(bytes as usize, "byte"),
+                shared.len(),
+            ));
         }
         remarks
     }

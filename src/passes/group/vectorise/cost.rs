@@ -16,9 +16,6 @@ const UNIT_BYTES: u32 = 4;
 /// How much longer a packet stays in a loop than its average item does, when they may differ.
 const DIVERGENT_LOOP_WASTE: f32 = 1.3;
 
-/// The same for a search, which most items break out of early and a few run to its end.
-const SEARCH_WASTE: f32 = 2.0;
-
 /// The most varying work, as [`Model::packet_cost`] counts it, that each width is used for.
 const WORK_BY_WIDTH: [(usize, f32); 3] = [(32, 60.0), (16, 400.0), (8, 4000.0)];
 
@@ -115,15 +112,10 @@ impl Model<'_> {
     pub(super) fn vectors_pay(&self, scalar_work: f32) -> bool {
         let (mut scalar, mut packet) = (scalar_work, 0.0);
         let loops = &self.structure.loops;
-        let mut wastes: IdMap<LoopId, f32> = IdMap::default();
-        loops.ids().for_each(|id| wastes[id] = 1.0);
-        for block in self.function.blocks().filter(|&block| self.some_items_leave(block)) {
-            let waste = &mut wastes[loops.of(block).expect("the block leaves a loop")];
-            *waste = if *waste == 1.0 { DIVERGENT_LOOP_WASTE } else { SEARCH_WASTE };
-        }
         for block in self.function.blocks() {
             let weight = weight(self.function, self.structure, block);
-            let waste: f32 = loops.around(block).take(6).map(|id| wastes[id]).product();
+            let divergent = loops.around(block).take(6).filter(|&id| self.is_divergent(id));
+            let waste = DIVERGENT_LOOP_WASTE.powi(divergent.count() as i32);
             let mut work = 1.0;
             if self.uniformity.agreement(block) == Agreement::Divergent {
                 (scalar, work) = (scalar + 2.0 * weight, work + 8.0);

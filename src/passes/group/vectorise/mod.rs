@@ -19,6 +19,7 @@ mod scalarise;
 mod widen;
 
 use super::move_large_slots::used_slots;
+use super::remarks::spanning;
 use super::spread_slots::{Spreader, copy_size, prologue};
 use crate::analysis::loops::Structure;
 use crate::analysis::private_arrays::slot_uses;
@@ -58,15 +59,15 @@ fn run(module: &mut Module, context: &Context) -> Result<()> {
                 }
                 Err(reason) => format!("one work-item at a time, as {reason}"),
             };
-            let name = module[region]
-                .name
-                .rsplit('.')
-                .next()
-                .unwrap_or_default()
-                .replace("region", "region ");
-            module.kernels[position]
-                .remarks
-                .extend(std::iter::once(format!("{name}: {summary}")).chain(notes));
+            let body = &module[region];
+            let name =
+                body.name.rsplit('.').next().unwrap_or_default().replace("region", "region ");
+            let place = spanning(
+                body.insts().filter(|&it| !body.op(it).is_pure()).map(|it| body[it].loc.line),
+            );
+            let remarks = &mut module.kernels[position].remarks;
+            remarks.push(format!("{name}{place}: {summary}"));
+            remarks.extend(notes);
         }
     }
     Ok(())

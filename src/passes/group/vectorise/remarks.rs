@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::cost::{Access, Model};
 use crate::analysis::uniformity::Agreement;
 use crate::ir::Op;
+use crate::passes::group::remarks::{at_lines, counted};
 
 /// What is slow in packets, with its source lines where they are known.
 pub(super) fn obstacles(model: &Model<'_>) -> Vec<String> {
@@ -42,13 +43,6 @@ pub(super) fn obstacles(model: &Model<'_>) -> Vec<String> {
     found.into_iter().map(|(what, lines)| describe(what, lines)).collect()
 }
 
-fn describe(what: &str, mut lines: Vec<u32>) -> String {
-    let count = lines.len();
-    lines.retain(|&line| line != 0);
-    lines.sort_unstable();
-    lines.dedup();
-    let lines: Vec<String> = lines.iter().take(8).map(u32::to_string).collect();
-    let place =
-        if lines.is_empty() { String::new() } else { format!(", at line {}", lines.join(", ")) };
-    format!("  {what} ({count}{place})")
+fn describe(what: &str, lines: Vec<u32>) -> String {
+    format!("  {}{}: {what}", counted(lines.len(), "place"), at_lines(lines))
 }
