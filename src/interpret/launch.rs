@@ -297,7 +297,8 @@ fn field(argument: &Argument, kind: ArgKind, buffers: &[u64]) -> Option<Vec<u8>>
         (Argument::Bytes(bytes), ArgKind::Value(size) | ArgKind::Aggregate { size, .. }) => {
             // Three lanes may come without their padding.
             let size = size as usize;
-            let fits = bytes.len() == size || (size % 4 == 0 && bytes.len() == size / 4 * 3);
+            let fits =
+                bytes.len() == size || (size.is_multiple_of(4) && bytes.len() == size / 4 * 3);
             return fits.then(|| [&bytes[..], &vec![0; size - bytes.len()]].concat());
         }
         (

@@ -10,9 +10,11 @@ const MOST_SETS: usize = 16;
 
 type Known = [Option<KnownArgument>];
 
+type Specialisation = (Box<Known>, Variants);
+
 #[derive(Debug, Default)]
 pub(super) struct Specialisations {
-    slots: [OnceLock<Box<(Box<Known>, Variants)>>; MOST_SETS],
+    slots: [OnceLock<Box<Specialisation>>; MOST_SETS],
     general: Variants,
 }
 

@@ -71,7 +71,7 @@ fn constant_power<T: Float>(x: Val<'_, T>, y: f64) -> Option<Val<'_, T>> {
         match count {
             0 => x.like(1.0),
             1 => x,
-            _ if count % 2 == 0 => multiply(x * x, count / 2),
+            _ if count.is_multiple_of(2) => multiply(x * x, count / 2),
             _ => multiply(x, count - 1) * x,
         }
     }

@@ -98,7 +98,7 @@ fn small_lgamma(x: F64<'_>) -> F64<'_> {
 fn large_lgamma(x: F64<'_>) -> F64<'_> {
     let a = x.abs();
     let inverse = 1.0 / a;
-    let half_log_tau_by_e = 0.418_938_533_204_672_74;
+    let half_log_tau_by_e = 0.418_938_533_204_672_7;
     let tail = inverse.mul_add(STIRLING.at(inverse * inverse), half_log_tau_by_e);
     let positive = (a - 0.5).mul_add(log(a, Care::Relaxed) - 1.0, tail);
     let reflected = || log(PI / (a * sinpi(a).abs()), Care::Relaxed) - positive;

@@ -138,5 +138,7 @@ fn fold_exactly<'e>(x: F64<'e>, phase: U64<'e>) -> F64<'e> {
     let (pi, pi_low) = PI.parts::<f64>();
     let angle = coarse.mul_add(pi, coarse.mul_add(pi_low, fine * pi)) * two_to(-64);
     // Infinity has no sine.
-    flip(angle, odd_half_turn.signed()) + (x - x)
+    #[expect(clippy::eq_op, reason = "it is NaN for infinity, and else zero")]
+    let poison = x - x;
+    flip(angle, odd_half_turn.signed()) + poison
 }

@@ -105,7 +105,7 @@ impl<'e> I16<'e> {
     /// If the number of lanes is odd.
     #[track_caller]
     pub fn mul_add_pairs(self, other: Self) -> I32<'e> {
-        assert!(self.lanes() % 2 == 0, "the lanes must come in pairs");
+        assert!(self.lanes().is_multiple_of(2), "the lanes must come in pairs");
         let products = self.cast::<i32>() * other.cast::<i32>();
         let [even, odd] = [0, 1].map(|start| products.shuffle((start..self.lanes()).step_by(2)));
         even + odd

@@ -193,7 +193,8 @@ impl Generation<'_> {
         let is_kernel = self.body.results.is_some();
         let has_records = !self.body.records.is_empty();
         let weight = |weight: usize, allowed: bool| if allowed { weight } else { 0 };
-        let options: [(usize, fn(&mut Self, Context)); _] = [
+        type Write<G> = fn(&mut G, Context);
+        let options: [(usize, Write<Self>); _] = [
             (10, Self::assignment),
             (3, |this, _| this.store_output()),
             (weight(5, has_records), |this, _| this.store_private()),
