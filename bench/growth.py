@@ -18,12 +18,12 @@ MOST_GROWTH = 15
 Lines = Iterator[str]
 
 
-def kernel(body: Lines, name: str = "k") -> Lines:
+def kernel(body: Lines, name: str = "k", slots: int = 1) -> Lines:
     """Wraps code that updates the variable in slot $0, and may use %at, %mine, %other and %n."""
     yield f"""kernel "{name}" @{name} per_item
-function @{name}(%data: ptr.global, %tile: ptr.local, %n: i32) {{
-slot $0 size 4 align 4
-start:
+function @{name}(%data: ptr.global, %tile: ptr.local, %n: i32) {{"""
+    yield from (f"slot ${i} size 4 align 4" for i in range(slots))
+    yield """start:
 %id: i64 = query.global_id.0
 %bytes: i64 = shl %id, 2
 %at: ptr.global = ptr_add %data, %bytes
@@ -62,6 +62,39 @@ def accesses(count: int) -> Lines:
     )
 
 
+def pointer_chain(count: int) -> Lines:
+    steps = (
+        f"{mix(str(i), i)}\n%w{i}: i64 = zext %v{i}\n%p{i + 1}: ptr.global = ptr_add %p{i}, %w{i}\n"
+        f"%l{i}: i32 = load.4 %p{i + 1}\nstore.4 $0, %l{i}"
+        for i in range(count)
+    )
+    return kernel(iter(["%p0: ptr.global = ptr_add %at, 4:i64", *steps]))
+
+
+def builtins(count: int) -> Lines:
+    return kernel(
+        f"%a{i}: i32 = load.4 $0\n%f{i}: f32 = bitcast %a{i}\n%g{i}: f32 = builtin.sin %f{i}\n"
+        f"%v{i}: i32 = bitcast %g{i}\nstore.4 $0, %v{i}"
+        for i in range(count)
+    )
+
+
+def live_values(count: int) -> Lines:
+    uses = (f"%x{i}: i32 = load.4 $0\n%y{i}: i32 = mul %x{i}, %v{i}\nstore.4 $0, %y{i}" for i in range(count))
+    return kernel(iter([*(mix(str(i), i) for i in range(count)), *uses]))
+
+
+def variables(count: int) -> Lines:
+    """Each is set under a branch of its own, and read soon after, as unoptimised code does."""
+    body = (
+        f"store.4 ${i + 1}, %n\n{fork(str(i), i, f'then{i}', f'join{i}')}\n"
+        f"then{i}:\n%l{i}: i32 = load.4 %at\nstore.4 ${i + 1}, %l{i}\njump join{i}\n"
+        f"join{i}:\n%x{i}: i32 = load.4 ${i + 1}\nstore.4 $0, %x{i}\nstore.4 %mine, %v{i}"
+        for i in range(count)
+    )
+    return kernel(body, slots=count + 1)
+
+
 def branches(count: int) -> Lines:
     return kernel(
         f"{fork(str(i), i, f'then{i}', f'join{i}')}\nthen{i}:\nstore.4 %at, %v{i}\njump join{i}\njoin{i}:"
@@ -85,6 +118,20 @@ def loops(count: int) -> Lines:
         f"body{i}:\n{mix(f'b{i}', i)}\njump test{i}\ndone{i}:"
         for i in range(count)
     )
+
+
+def counted_loops(count: int) -> Lines:
+    return kernel(
+        f"jump before{i}\nbefore{i}:\njump again{i}\nagain{i}:\n%i{i}: i32 = phi before{i}: 0, again{i}: %j{i}\n"
+        f"{mix(str(i), i)}\n%j{i}: i32 = add %i{i}, 1\n%t{i}: bool = icmp.slt %j{i}, {3 + i % 2 * 99}:i32\n"
+        f"branch %t{i}, again{i}, done{i}\ndone{i}:"
+        for i in range(count)
+    )
+
+
+def loop_exits(count: int) -> Lines:
+    exits = (f"{fork(str(i), i, 'done', f'on{i}')}\non{i}:\nstore.4 %at, %v{i}" for i in range(count))
+    return kernel(iter(["jump again\nagain:", *exits, "jump again\ndone:"]))
 
 
 def nested_loops(count: int) -> Lines:
@@ -134,6 +181,13 @@ def calls(count: int) -> Lines:
     yield from kernel(iter(["%r: i32 = call @f0(%first, %n)\nstore.4 $0, %r"]))
 
 
+def callees(count: int) -> Lines:
+    for i in range(count):
+        yield f"function @f{i}(%x: i32, %n: i32) -> i32 never_inline {{\nslot $0 size 4 align 4\nstart:\nstore.4 $0, %x"
+        yield f"{mix('0', i)}\nreturn %v0\n}}"
+    yield from kernel(f"%a{i}: i32 = load.4 $0\n%r{i}: i32 = call @f{i}(%a{i}, %n)\nstore.4 $0, %r{i}" for i in range(count))
+
+
 def kernels(count: int) -> Lines:
     for i in range(count):
         yield from kernel(iter([mix("0", i)]), f"k{i}")
@@ -144,16 +198,23 @@ SHAPES: dict[str, tuple[Callable[[int], Lines], int]] = {
     for shape, size in [
         (arithmetic, 3000),
         (accesses, 1000),
+        (pointer_chain, 1000),
+        (builtins, 200),
+        (live_values, 1500),
+        (variables, 500),
         (branches, 500),
         (early_returns, 500),
         (nested_branches, 300),
         (loops, 300),
+        (counted_loops, 300),
+        (loop_exits, 500),
         (nested_loops, 20),
         (switch, 500),
         (gotos, 300),
         (barriers, 100),
         (conditional_barriers, 50),
         (calls, 2000),
+        (callees, 500),
         (kernels, 100),
     ]
 }

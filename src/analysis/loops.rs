@@ -1,6 +1,6 @@
 //! Natural loops and how they nest.
 
-use crate::ir::{Block, Cfg, Dominators, Function, Id, IdMap};
+use crate::ir::{Block, BlockLists, Cfg, Dominators, Function, Id, IdMap};
 
 /// A loop of a function. An outer loop has a lower id than the loops inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -62,8 +62,18 @@ impl Loops {
                 });
             }
         }
-        let mut found =
-            Self { loops, innermost: IdMap::default(), order: Vec::new(), ranks: IdMap::default() };
+        if loops.is_empty() {
+            let mut ranks = IdMap::with_capacity(cfg.capacity());
+            (0..).zip(dominators.preorder()).for_each(|(rank, &block)| ranks[block] = rank);
+            let order = dominators.preorder().to_vec();
+            return Self { loops, innermost: IdMap::default(), order, ranks };
+        }
+        let mut found = Self {
+            loops,
+            innermost: IdMap::with_capacity(cfg.capacity()),
+            order: Vec::with_capacity(cfg.order().len()),
+            ranks: IdMap::with_capacity(cfg.capacity()),
+        };
         found.claim_blocks(cfg);
         found.arrange(cfg, dominators);
         found
@@ -72,10 +82,11 @@ impl Loops {
     /// Walks back from each loop's latches, inner loops first, stepping over claimed loops.
     fn claim_blocks(&mut self, cfg: &Cfg) {
         let mut outermost: Vec<usize> = (0..self.loops.len()).collect();
+        let mut pending: Vec<Block> = Vec::new();
         for index in (0..self.loops.len()).rev() {
             let id = LoopId::new(index);
             self.innermost[self.loops[index].header] = Some(id);
-            let mut pending = self.loops[index].latches.clone();
+            pending.extend(&self.loops[index].latches);
             while let Some(block) = pending.pop() {
                 let Some(claimed) = self.innermost[block] else {
                     self.innermost[block] = Some(id);
@@ -105,21 +116,22 @@ impl Loops {
     /// loop is complete.
     fn arrange(&mut self, cfg: &Cfg, dominators: &Dominators) {
         // A block that leaves loops hangs under the header of the outermost one that it leaves.
-        let mut inside: IdMap<Block, Vec<Block>> = IdMap::default();
-        let mut after: IdMap<Block, Vec<Block>> = IdMap::default();
+        let (mut inside, mut after) = (Vec::with_capacity(cfg.order().len()), Vec::new());
         for &block in cfg.order() {
             let Some(parent) = dominators.parent(block) else { continue };
-            let stays = |id: LoopId| self.around(block).any(|around| around == id);
-            match self.around(parent).take_while(|&id| !stays(id)).last() {
-                Some(left) => after[self[left].header].push(block),
-                None => inside[parent].push(block),
+            let shared = self.headed_by(block).map_or(self.of(block), |id| self[id].parent);
+            match self.around(parent).take_while(|&id| Some(id) != shared).last() {
+                Some(left) => after.push((self[left].header, block)),
+                None => inside.push((parent, block)),
             }
         }
+        inside.append(&mut after);
+        let below = BlockLists::new(cfg.capacity(), inside.iter().copied());
         let mut pending = vec![cfg.order()[0]];
         while let Some(block) = pending.pop() {
             self.ranks[block] = self.order.len() as u32;
             self.order.push(block);
-            pending.extend(after[block].iter().rev().chain(inside[block].iter().rev()));
+            pending.extend(below.of(block).iter().rev());
         }
         let mut sizes = vec![0; self.loops.len()];
         self.order

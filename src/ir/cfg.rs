@@ -1,19 +1,52 @@
 //! The control-flow graph, derived from a function's terminators.
 
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::DfsPostOrder;
-use smallvec::SmallVec;
-
 use super::{Block, Function, Id, IdMap};
+
+/// A list of blocks for each block, all in one allocation. Most passes start by making several.
+#[derive(Clone, Debug)]
+pub(crate) struct BlockLists {
+    starts: Vec<u32>,
+    items: Vec<Block>,
+}
+
+impl BlockLists {
+    /// Groups pairs by their first block, which is below `capacity`, and keeps their order.
+    pub(crate) fn new(
+        capacity: usize,
+        pairs: impl DoubleEndedIterator<Item = (Block, Block)> + Clone,
+    ) -> Self {
+        let mut starts = vec![0; capacity + 1];
+        pairs.clone().for_each(|(key, _)| starts[key.index()] += 1);
+        for index in 1..starts.len() {
+            starts[index] += starts[index - 1];
+        }
+        let mut items = vec![Block::new(0); starts[capacity] as usize];
+        for (key, item) in pairs.rev() {
+            starts[key.index()] -= 1;
+            items[starts[key.index()] as usize] = item;
+        }
+        Self { starts, items }
+    }
+
+    /// The list of a block. One that was added since has an empty list.
+    #[inline]
+    pub(crate) fn of(&self, block: Block) -> &[Block] {
+        match self.starts.get(block.index()..block.index() + 2) {
+            Some(&[start, end]) => &self.items[start as usize..end as usize],
+            _ => &[],
+        }
+    }
+}
 
 /// The edges between the blocks that the entry reaches. It is a snapshot: compute it again after
 /// changing a terminator.
 #[derive(Clone, Debug)]
 pub struct Cfg {
-    graph: DiGraph<(), ()>,
-    predecessors: IdMap<Block, SmallVec<[Block; 2]>>,
+    predecessors: BlockLists,
     order: Vec<Block>,
     ranks: IdMap<Block, u32>,
+    /// The blocks as a depth-first search finds them, each with the position of its finder.
+    search: Vec<(Block, u32)>,
 }
 
 const UNREACHED: u32 = u32::MAX;
@@ -21,35 +54,42 @@ const UNREACHED: u32 = u32::MAX;
 impl Cfg {
     /// Derives the graph of a function that has a body.
     pub fn new(function: &Function) -> Self {
+        enum Step {
+            Enter(Block, u32),
+            Leave(Block),
+        }
         let capacity = function.block_capacity();
-        let mut graph = DiGraph::with_capacity(capacity, capacity * 2);
-        for _ in 0..capacity {
-            graph.add_node(());
-        }
-        for block in function.blocks() {
-            // petgraph walks edges newest first, and its search stacks them. Adding them in
-            // reverse therefore puts a branch's first target first in reverse postorder.
-            for &successor in function[block].terminator.successors().iter().rev() {
-                graph.add_edge(Self::node(block), Self::node(successor), ());
+        let mut ranks = IdMap::filled(UNREACHED, capacity);
+        let (mut order, mut search) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        let mut edges = Vec::with_capacity(2 * capacity);
+        let mut pending = Vec::with_capacity(capacity);
+        pending.push(Step::Enter(function.entry(), 0));
+        while let Some(step) = pending.pop() {
+            match step {
+                Step::Enter(block, finder) if ranks[block] == UNREACHED => {
+                    ranks[block] = search.len() as u32;
+                    search.push((block, finder));
+                    pending.push(Step::Leave(block));
+                    // The first target is searched last, which puts it first in the order.
+                    for &to in &function[block].terminator.successors() {
+                        pending.push(Step::Enter(to, ranks[block]));
+                    }
+                }
+                Step::Enter(..) => {}
+                Step::Leave(block) => order.push(block),
             }
-        }
-
-        let mut order = Vec::with_capacity(capacity);
-        let mut search = DfsPostOrder::new(&graph, Self::node(function.entry()));
-        while let Some(node) = search.next(&graph) {
-            order.push(Self::block(node));
         }
         order.reverse();
-
-        let mut ranks = IdMap::filled(UNREACHED, capacity);
-        let mut predecessors: IdMap<Block, SmallVec<_>> = IdMap::with_capacity(capacity);
         for (rank, &block) in order.iter().enumerate() {
             ranks[block] = rank as u32;
-            for successor in graph.neighbors(Self::node(block)) {
-                predecessors[Self::block(successor)].push(block);
-            }
+            edges.extend(function[block].terminator.successors().iter().map(|&to| (to, block)));
         }
-        Self { graph, predecessors, order, ranks }
+        Self {
+            predecessors: BlockLists::new(capacity, edges.iter().copied()),
+            order,
+            ranks,
+            search,
+        }
     }
 
     /// The reachable blocks in reverse postorder: each before its successors, but for back edges.
@@ -69,20 +109,17 @@ impl Cfg {
 
     /// The distinct reachable blocks with an edge to this one, in reverse postorder.
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.predecessors[block]
+        self.predecessors.of(block)
     }
 
-    /// The graph itself, for petgraph's algorithms.
-    pub(crate) fn graph(&self) -> &DiGraph<(), ()> {
-        &self.graph
+    /// One more than the highest block id, for sizing tables.
+    pub(crate) fn capacity(&self) -> usize {
+        self.predecessors.starts.len() - 1
     }
 
-    pub(crate) fn node(block: Block) -> NodeIndex {
-        NodeIndex::new(block.index())
-    }
-
-    pub(crate) fn block(node: NodeIndex) -> Block {
-        Block::new(node.index())
+    /// The tree of a depth-first search, in preorder: each block, and the position of its parent.
+    pub(super) fn search_tree(&self) -> &[(Block, u32)] {
+        &self.search
     }
 }
 

@@ -1,14 +1,12 @@
 //! The dominator tree. It lives beside the IR because SSA is defined by it.
 
-use smallvec::SmallVec;
-
-use super::{Block, Cfg, IdMap};
+use super::{Block, BlockLists, Cfg, IdMap};
 
 /// Which blocks lie on every path from the entry to which others.
 #[derive(Clone, Debug)]
 pub struct Dominators {
     parents: IdMap<Block, Option<Block>>,
-    children: IdMap<Block, SmallVec<[Block; 2]>>,
+    children: BlockLists,
     preorder: Vec<Block>,
     /// Each block's position in the preorder, and the size of its subtree.
     spans: IdMap<Block, (u32, u32)>,
@@ -17,28 +15,24 @@ pub struct Dominators {
 impl Dominators {
     /// Computes the tree of the reachable blocks.
     pub fn new(cfg: &Cfg) -> Self {
-        let (entry, capacity) = (cfg.order()[0], cfg.graph().node_count());
-        let tree = petgraph::algo::dominators::simple_fast(cfg.graph(), Cfg::node(entry));
-        let mut parents = IdMap::with_capacity(capacity);
-        let mut children: IdMap<Block, SmallVec<_>> = IdMap::with_capacity(capacity);
-        for &block in cfg.order() {
-            parents[block] = tree.immediate_dominator(Cfg::node(block)).map(Cfg::block);
-            if let Some(parent) = parents[block] {
-                children[parent].push(block);
-            }
-        }
+        let (order, capacity) = (cfg.order(), cfg.capacity());
+        let parents = immediate_dominators(cfg);
+        let edges = order.iter().filter_map(|&block| Some((parents[block]?, block)));
+        let children = BlockLists::new(capacity, edges.clone());
 
-        let mut preorder = Vec::with_capacity(cfg.order().len());
+        // A block comes after its dominators in the order, so two sweeps lay the tree out.
         let mut spans = IdMap::with_capacity(capacity);
-        let mut pending = vec![entry];
-        while let Some(block) = pending.pop() {
-            spans[block] = (preorder.len() as u32, 1);
-            preorder.push(block);
-            pending.extend(children[block].iter().rev());
+        order.iter().for_each(|&block| spans[block] = (0, 1));
+        for (parent, block) in edges.rev() {
+            spans[parent].1 += spans[block].1;
         }
-        for &block in preorder.iter().rev() {
-            if let Some(parent) = parents[block] {
-                spans[parent].1 += spans[block].1;
+        let mut preorder = order.to_vec();
+        for &block in order {
+            preorder[spans[block].0 as usize] = block;
+            let mut next = spans[block].0 + 1;
+            for &child in children.of(block) {
+                spans[child].0 = next;
+                next += spans[child].1;
             }
         }
         Self { parents, children, preorder, spans }
@@ -51,7 +45,7 @@ impl Dominators {
 
     /// The blocks that this one immediately dominates, in reverse postorder.
     pub fn children(&self, block: Block) -> &[Block] {
-        &self.children[block]
+        self.children.of(block)
     }
 
     /// The blocks, each directly followed by all those that it dominates.
@@ -77,5 +71,127 @@ impl Dominators {
             one = parent;
         }
         one
+    }
+}
+
+const NONE: u32 = u32::MAX;
+
+/// A block in Lengauer and Tarjan's algorithm. Blocks are named by their place in the search.
+#[derive(Clone, Copy)]
+struct Vertex {
+    semidominator: u32,
+    dominator: u32,
+    /// The forest of finished blocks, with compressed paths.
+    ancestor: u32,
+    /// The block with the earliest semidominator on the path that `ancestor` skips.
+    best: u32,
+    /// A list of the blocks whose semidominator this is: its first, and this one's successor.
+    bucket: u32,
+    next_in_bucket: u32,
+}
+
+/// Lengauer and Tarjan's simple algorithm. petgraph's takes quadratic time where many edges meet.
+fn immediate_dominators(cfg: &Cfg) -> IdMap<Block, Option<Block>> {
+    let tree = cfg.search_tree();
+    let mut places = IdMap::filled(NONE, cfg.capacity());
+    let mut vertices = Vec::with_capacity(tree.len());
+    for (place, &(block, _)) in (0..).zip(tree) {
+        places[block] = place;
+        vertices.push(Vertex {
+            semidominator: place,
+            dominator: NONE,
+            ancestor: NONE,
+            best: place,
+            bucket: NONE,
+            next_in_bucket: NONE,
+        });
+    }
+    let mut path = Vec::new();
+    for (place, &(block, parent)) in tree.iter().enumerate().skip(1).rev() {
+        let mut earliest = parent;
+        for &from in cfg.predecessors(block) {
+            let best = best_above(&mut vertices, places[from], &mut path);
+            earliest = earliest.min(vertices[best as usize].semidominator);
+        }
+        let next_in_bucket =
+            std::mem::replace(&mut vertices[earliest as usize].bucket, place as u32);
+        let vertex = &mut vertices[place];
+        (vertex.semidominator, vertex.ancestor) = (earliest, parent);
+        vertex.next_in_bucket = next_in_bucket;
+
+        let mut waiting = std::mem::replace(&mut vertices[parent as usize].bucket, NONE);
+        while waiting != NONE {
+            let best = best_above(&mut vertices, waiting, &mut path);
+            let is_bypassed = vertices[best as usize].semidominator < parent;
+            vertices[waiting as usize].dominator = if is_bypassed { best } else { parent };
+            waiting = vertices[waiting as usize].next_in_bucket;
+        }
+    }
+    let mut parents = IdMap::with_capacity(cfg.capacity());
+    for (place, &(block, _)) in tree.iter().enumerate().skip(1) {
+        let Vertex { semidominator, dominator, .. } = vertices[place];
+        if dominator != semidominator {
+            vertices[place].dominator = vertices[dominator as usize].dominator;
+        }
+        parents[block] = Some(tree[vertices[place].dominator as usize].0);
+    }
+    parents
+}
+
+/// The finished block with the earliest semidominator from `start` upwards, or else `start`.
+fn best_above(vertices: &mut [Vertex], start: u32, path: &mut Vec<usize>) -> u32 {
+    let mut top = start as usize;
+    while vertices.get(vertices[top].ancestor as usize).is_some_and(|up| up.ancestor != NONE) {
+        path.push(top);
+        top = vertices[top].ancestor as usize;
+    }
+    while let Some(below) = path.pop() {
+        let Vertex { ancestor, best, .. } = vertices[top];
+        let earliness = |place: u32| vertices[place as usize].semidominator;
+        if earliness(best) < earliness(vertices[below].best) {
+            vertices[below].best = best;
+        }
+        (vertices[below].ancestor, top) = (ancestor, below);
+    }
+    vertices[start as usize].best
+}
+
+#[cfg(test)]
+mod tests {
+    use petgraph::algo::dominators::simple_fast;
+    use petgraph::graph::{DiGraph, NodeIndex};
+
+    use crate::ir::{Block, Cfg, Dominators, Function, Id, Terminator, Type};
+
+    #[test]
+    fn the_tree_of_a_random_graph_is_petgraphs() {
+        for seed in 0..500 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let count = rng.usize(2..40);
+            let mut function = Function::new("f", &[Type::BOOL], Type::VOID);
+            let mut graph = DiGraph::<(), ()>::new();
+            for from in 0..count {
+                let to = [(from + 1).min(count - 1), rng.usize(1..count)];
+                let to = if rng.bool() { to } else { [to[1], rng.usize(1..count)] };
+                let block = function.add_block();
+                function[block].terminator =
+                    Terminator::Branch(function.params()[0], Block::new(to[0]), Block::new(to[1]));
+                graph.extend_with_edges(to.map(|to| (from as u32, to as u32)));
+            }
+            let (cfg, expected) = (Cfg::new(&function), simple_fast(&graph, NodeIndex::new(0)));
+            let found = Dominators::new(&cfg);
+            for &block in cfg.order() {
+                let above = expected.dominators(NodeIndex::new(block.index())).unwrap();
+                let above: Vec<Block> = above.map(|node| Block::new(node.index())).collect();
+                assert_eq!(found.parent(block), above.get(1).copied(), "seed {seed}");
+                for &other in cfg.order() {
+                    assert_eq!(
+                        found.dominates(other, block),
+                        above.contains(&other),
+                        "seed {seed}"
+                    );
+                }
+            }
+        }
     }
 }

@@ -102,7 +102,7 @@ impl<K: Id, V: Clone> IdMap<K, V> {
 
     #[cold]
     fn grow(&mut self, index: usize) {
-        self.entries.resize(index + 1, self.default.clone());
+        self.entries.resize((index + index / 2).max(32), self.default.clone());
     }
 }
 

@@ -34,6 +34,7 @@ mod verify;
 
 pub use builder::Builder;
 pub use builtin::*;
+pub(crate) use cfg::BlockLists;
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use function::{BlockData, Function, Inlining, Inst, Loc, Operands, Phi, Slot};

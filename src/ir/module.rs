@@ -1,5 +1,6 @@
 //! A module: functions, variables and the kernels that a host can launch.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -74,37 +75,41 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// The names of the source files that locations refer to.
     pub files: Vec<String>,
-    functions: Vec<Option<Function>>,
-    globals: Vec<Option<Global>>,
+    functions: Vec<Option<Box<Function>>>,
+    /// An extracted kernel keeps a few of its program's many, under the same ids.
+    globals: BTreeMap<GlobalId, Global>,
+    global_capacity: usize,
 }
 
 impl Module {
     /// Adds a function.
     pub fn add_function(&mut self, function: Function) -> FuncId {
-        self.functions.push(Some(function));
+        self.functions.push(Some(Box::new(function)));
         FuncId::new(self.functions.len() - 1)
     }
 
     /// Adds a variable.
     pub fn add_global(&mut self, global: Global) -> GlobalId {
-        self.globals.push(Some(global));
-        GlobalId::new(self.globals.len() - 1)
+        let id = GlobalId::new(self.global_capacity);
+        self.global_capacity += 1;
+        self.globals.insert(id, global);
+        id
     }
 
     /// The function with this id, unless it was removed.
     pub fn function(&self, id: FuncId) -> Option<&Function> {
-        self.functions.get(id.index())?.as_ref()
+        self.functions.get(id.index())?.as_deref()
     }
 
     /// The variable with this id, unless it was removed.
     pub fn global(&self, id: GlobalId) -> Option<&Global> {
-        self.globals.get(id.index())?.as_ref()
+        self.globals.get(&id)
     }
 
     /// The functions, declarations included, in order of creation.
     pub fn functions(&self) -> impl Iterator<Item = (FuncId, &Function)> {
         let entries = self.functions.iter().enumerate();
-        entries.filter_map(|(index, entry)| Some((FuncId::new(index), entry.as_ref()?)))
+        entries.filter_map(|(index, entry)| Some((FuncId::new(index), entry.as_deref()?)))
     }
 
     /// The ids of the functions that have a body.
@@ -117,18 +122,17 @@ impl Module {
 
     /// The variables, in order of creation.
     pub fn globals(&self) -> impl Iterator<Item = (GlobalId, &Global)> {
-        let entries = self.globals.iter().enumerate();
-        entries.filter_map(|(index, entry)| Some((GlobalId::new(index), entry.as_ref()?)))
+        self.globals.iter().map(|(&id, global)| (id, global))
     }
 
     /// Takes a function out.
     pub fn remove_function(&mut self, id: FuncId) -> Option<Function> {
-        self.functions[id.index()].take()
+        self.functions[id.index()].take().map(|function| *function)
     }
 
     /// Takes a variable out.
     pub fn remove_global(&mut self, id: GlobalId) -> Option<Global> {
-        self.globals[id.index()].take()
+        self.globals.remove(&id)
     }
 
     /// Changes one function while using the rest of the module, from which it is absent meanwhile.
@@ -136,7 +140,7 @@ impl Module {
     /// # Panics
     /// If the function was removed.
     pub fn edit<T>(&mut self, id: FuncId, edit: impl FnOnce(&mut Function, &mut Module) -> T) -> T {
-        let mut function = self.remove_function(id).expect("the function was not removed");
+        let mut function = self.functions[id.index()].take().expect("the function was not removed");
         let outcome = edit(&mut function, self);
         self.functions[id.index()] = Some(function);
         outcome
@@ -147,10 +151,19 @@ impl Module {
         &self,
         roots: impl IntoIterator<Item = FuncId>,
     ) -> IdMap<FuncId, bool> {
-        let mut reached = IdMap::with_capacity(self.functions.len());
+        as_table(self.functions_from(roots))
+    }
+
+    /// Which variables these functions use, directly or through stored pointers.
+    pub fn reachable_globals(&self, functions: &IdMap<FuncId, bool>) -> IdMap<GlobalId, bool> {
+        as_table(self.globals_from(self.functions().map(|(id, _)| id).filter(|&id| functions[id])))
+    }
+
+    fn functions_from(&self, roots: impl IntoIterator<Item = FuncId>) -> BTreeSet<FuncId> {
+        let mut reached = BTreeSet::new();
         let mut pending: Vec<FuncId> = roots.into_iter().collect();
         while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut reached[id], true) {
+            if reached.insert(id) {
                 let function = &self[id];
                 pending.extend(function.insts().filter_map(|inst| function.op(inst).callee()));
                 pending.extend(function.narrower);
@@ -159,11 +172,9 @@ impl Module {
         reached
     }
 
-    /// Which variables these functions use, directly or through stored pointers.
-    pub fn reachable_globals(&self, functions: &IdMap<FuncId, bool>) -> IdMap<GlobalId, bool> {
-        let mut reached = IdMap::with_capacity(self.globals.len());
-        let mut pending = Vec::new();
-        for (_, function) in self.functions().filter(|(id, _)| functions[*id]) {
+    fn globals_from(&self, functions: impl Iterator<Item = FuncId>) -> BTreeSet<GlobalId> {
+        let (mut reached, mut pending) = (BTreeSet::new(), Vec::new());
+        for function in functions.filter(|_| !self.globals.is_empty()).map(|id| &self[id]) {
             function.for_each_use(|used| {
                 if let Op::GlobalAddr(global) = function.op(used) {
                     pending.push(global);
@@ -171,32 +182,44 @@ impl Module {
             });
         }
         while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut reached[id], true) {
+            if reached.insert(id) {
                 pending.extend(self[id].relocations.iter().map(|relocation| relocation.target));
             }
         }
         reached
     }
 
-    /// A copy with only the kernel at this position and what it reaches, under the same ids.
+    /// A copy with only the kernel at this position and what it reaches. Variables keep their ids.
+    /// Functions get new ones, so that no pass pays for the size of the rest.
     pub fn extract_kernel(&self, position: usize) -> Module {
         let kernel = self.kernels[position].clone();
-        let functions = self.reachable_functions([kernel.function]);
-        let globals = self.reachable_globals(&functions);
+        let kept = Vec::from_iter(self.functions_from([kernel.function]));
+        let renumber = |id: FuncId| FuncId::new(kept.partition_point(|&other| other < id));
+        let copy = |&id: &FuncId| {
+            let mut function = Box::new(self[id].clone());
+            function.narrower = function.narrower.map(renumber);
+            for value in self[id].insts() {
+                if let Op::Call(callee) | Op::ForEachItem(callee) = &mut function[value].op {
+                    *callee = renumber(*callee);
+                }
+            }
+            Some(function)
+        };
+        let globals = self.globals_from(kept.iter().copied()).into_iter();
         Module {
-            kernels: vec![kernel],
+            kernels: vec![Kernel { function: renumber(kernel.function), ..kernel }],
             files: self.files.clone(),
-            functions: copy_chosen(&self.functions, &functions),
-            globals: copy_chosen(&self.globals, &globals),
+            functions: kept.iter().map(copy).collect(),
+            globals: globals.map(|id| (id, self[id].clone())).collect(),
+            global_capacity: self.global_capacity,
         }
     }
 }
 
-fn copy_chosen<K: Id, T: Clone>(arena: &[Option<T>], chosen: &IdMap<K, bool>) -> Vec<Option<T>> {
-    let entries = arena.iter().enumerate();
-    entries
-        .map(|(index, entry)| entry.as_ref().filter(|_| chosen[K::new(index)]).cloned())
-        .collect()
+fn as_table<K: Id>(ids: BTreeSet<K>) -> IdMap<K, bool> {
+    let mut table = IdMap::default();
+    ids.into_iter().rev().for_each(|id| table[id] = true);
+    table
 }
 
 impl Index<FuncId> for Module {
@@ -223,6 +246,6 @@ impl Index<GlobalId> for Module {
 
 impl IndexMut<GlobalId> for Module {
     fn index_mut(&mut self, id: GlobalId) -> &mut Global {
-        self.globals[id.index()].as_mut().expect("the variable was not removed")
+        self.globals.get_mut(&id).expect("the variable was not removed")
     }
 }

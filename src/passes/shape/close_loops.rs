@@ -43,10 +43,16 @@ pub(crate) fn close(function: &mut Function, Structure { cfg, dominators, loops,
         return;
     }
     let mut exits: IdMap<LoopId, Vec<Block>> = IdMap::default();
+    // The nearest exit that dominates each block.
+    let mut last_exits: IdMap<Block, Option<Block>> = IdMap::default();
     for &block in cfg.order() {
+        last_exits[block] = dominators.parent(block).and_then(|parent| last_exits[parent]);
         if let [from] = *cfg.predecessors(block) {
             let left = loops.around(from).take_while(|&id| !loops.contains(id, block));
-            left.for_each(|id| exits[id].push(block));
+            for id in left {
+                exits[id].push(block);
+                last_exits[block] = Some(block);
+            }
         }
     }
     let mut builder = SsaBuilder::new(function, cfg, dominators);
@@ -55,11 +61,20 @@ pub(crate) fn close(function: &mut Function, Structure { cfg, dominators, loops,
         let Some(home) = homes[value] else { continue };
         builder.start(function.ty(value));
         builder.define(home, value);
-        let is_left = |&id: &LoopId| uses.iter().any(|used| !loops.contains(id, used.block));
-        for &exit in loops.around(home).take_while(is_left).flat_map(|id| &exits[id]) {
-            if dominators.dominates(home, exit) {
-                builder.require_phi(exit);
-            }
+        // A loop may have thousands of exits, of which most values leave by one.
+        let only_exit = |used: &Use| {
+            last_exits[used.block].filter(|&exit| {
+                loops.of(cfg.predecessors(exit)[0]) == loops.of(home)
+                    && loops.of(exit).is_none_or(|id| loops.contains(id, used.block))
+            })
+        };
+        if uses.iter().all(|used| only_exit(used).is_some()) {
+            uses.iter().filter_map(only_exit).for_each(|exit| builder.require_phi(exit));
+        } else {
+            let is_left = |&id: &LoopId| uses.iter().any(|used| !loops.contains(id, used.block));
+            let left = loops.around(home).take_while(is_left).flat_map(|id| &exits[id]);
+            left.filter(|&&exit| dominators.dominates(home, exit))
+                .for_each(|&exit| builder.require_phi(exit));
         }
         uses.iter().for_each(|used| used.rebind(function, &mut builder));
     }

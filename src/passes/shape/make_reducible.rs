@@ -10,12 +10,13 @@
 //! ```
 
 use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
 use super::lower_switches;
 use crate::analysis::loops::Structure;
 use crate::analysis::properties::{Properties, is_reducible};
-use crate::ir::{Block, Cfg, Function, IdMap, Phi, Terminator, Type, Value};
+use crate::ir::{Block, Cfg, Function, Id, IdMap, Phi, Terminator, Type, Value};
 use crate::passes::Pass;
 use crate::passes::edit::{edges, ssa};
 
@@ -56,11 +57,13 @@ pub(crate) fn run(function: &mut Function) {
 
 /// The strongly connected sets of two or more blocks, without the edges into `headers`.
 fn cycles(cfg: &Cfg, headers: &IdMap<Block, bool>) -> Vec<Vec<Block>> {
-    let graph = cfg.graph();
-    let is_kept = |edge| graph.edge_endpoints(edge).filter(|ends| !headers[Cfg::block(ends.1)]);
-    let open = graph.filter_map(|_, ()| Some(()), |edge, ()| is_kept(edge).map(drop));
-    let sets = kosaraju_scc(&open).into_iter().filter(|set| set.len() > 1);
-    sets.map(|set| set.into_iter().map(Cfg::block).collect()).collect()
+    let into = |&to: &Block| {
+        cfg.predecessors(to).iter().map(move |from| (from.index() as u32, to.index() as u32))
+    };
+    let edges = cfg.order().iter().filter(|&&to| !headers[to]).flat_map(into);
+    let sets = kosaraju_scc(&DiGraph::<(), ()>::from_edges(edges));
+    let cycles = sets.into_iter().filter(|set| set.len() > 1);
+    cycles.map(|set| set.into_iter().map(|node| Block::new(node.index())).collect()).collect()
 }
 
 fn add_dispatcher(function: &mut Function, cfg: &Cfg, entries: &[Block]) -> Block {
