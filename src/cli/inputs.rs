@@ -108,7 +108,7 @@ pub(super) struct ContextArgs {
     /// x86-64-v2, x86-64-v3, x86-64-v4 or native [default: x86-64-v3 on x86-64]
     #[arg(long)]
     cpu: Option<String>,
-    /// Specialise as for a launch with groups of this size, and buffers under 2 GiB
+    /// Specialise as for a launch with groups of this size, and buffers under 2 GB
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_group_size)]
     local: Option<[u32; 3]>,
 }

@@ -50,7 +50,7 @@ pub struct Context {
     /// What is known about the local size.
     pub local_size: LocalSize,
     /// Whether every global id and size of the launch is below 2^31, and every buffer that the
-    /// kernel can reach is smaller than 2 GiB, so that 32-bit indices of valid accesses never wrap.
+    /// kernel can reach is smaller than 2 GB, so that 32-bit indices of valid accesses never wrap.
     pub small_launch: bool,
     /// The image formats and samplers that the module's one kernel will get, by position.
     pub(crate) known_arguments: Vec<Option<KnownArgument>>,

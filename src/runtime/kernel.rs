@@ -22,8 +22,8 @@ use crate::ir::{KernelInfo, KnownArgument, Module};
 use crate::services::enqueue::DeviceQueue;
 use crate::services::{Host, Services, StandardOutput};
 
-/// Below this, ids and offsets fit a signed 32-bit integer.
-const SMALL: u64 = 1 << 31;
+/// Below this, ids and offsets fit a signed 32-bit integer, and so do their neighbours.
+const SMALL: u64 = 2_000_000_000;
 
 /// A kernel of a [`Program`]. It keeps the program alive, and any number of threads may launch it.
 #[derive(Clone)]

@@ -1,7 +1,8 @@
 //! Keeps in a value what a loop reads and writes at one address.
 //!
 //! `sum[i] += x` then waits for no round trip through memory. The stores stay where they are if
-//! anything else in the loop could read them, and otherwise one is made on the way out.
+//! anything else in the loop could read them, and otherwise one is made on the way out. A load of what
+//! the iteration before has stored, as in `a[i] = a[i - 1] + x`, takes that value too.
 //!
 //! ```text
 //! again: %old = load.4 %p            before: %first = load.4 %p
@@ -10,18 +11,20 @@
 //!                                    after:  store.4 %p, %new
 //! ```
 
+mod recurrences;
+
 use super::hoist::preheader;
 use super::promote;
 use crate::analysis::alias::{Aliases, Location, Write};
 use crate::analysis::loops::{LoopId, Structure};
 use crate::analysis::properties::Properties;
-use crate::ir::{Block, Builder, Function, IdMap, Op, Type, Value};
+use crate::ir::{Block, Builder, Function, IdMap, Op, Replacements, Type, Value};
 use crate::passes::Pass;
 use crate::passes::shape::may_have_cycle;
 
 pub(crate) const PASS: Pass =
     Pass::in_module("carry-loads", "Keep what a loop updates in a value", |function, around| {
-        run(function, Aliases::new(around.kernel));
+        run(function, Aliases::new(around.kernel), around.context.small_launch);
     })
     .breaks(Properties::SIMPLE_LOOPS.union(Properties::LOOP_CLOSED));
 
@@ -38,74 +41,95 @@ struct Cell {
     can_defer: bool,
 }
 
-fn run(function: &mut Function, aliases: Aliases<'_>) {
+fn run(function: &mut Function, aliases: Aliases<'_>, small_launch: bool) {
     if !may_have_cycle(function) {
         return;
     }
-    let structure = Structure::new(function);
-    let (homes, gates) = (function.defining_blocks(), structure.gates(function));
+    let structure = &Structure::new(function);
+    let (loops, homes, gates) =
+        (&structure.loops, &function.defining_blocks(), structure.gates(function));
     let mut chosen = Vec::new();
-    for id in structure.loops.ids().filter(|&id| structure.loops[id].is_innermost) {
-        let Some(gate) = gates[id] else { continue };
-        let cells = find_cells(function, &structure, id, gate, &homes, aliases);
-        if !cells.is_empty() {
+    for id in loops.ids().filter(|&id| loops[id].is_innermost) {
+        let in_block =
+            |&block: &Block| function[block].insts.iter().map(move |&value| (block, value));
+        let impure =
+            loops.blocks(id).iter().flat_map(in_block).filter(|at| !function.op(at.1).is_pure());
+        let accesses: Vec<(Block, Value)> = impure.take(MOST_ACCESSES + 1).collect();
+        let Some(gate) = gates[id].filter(|_| accesses.len() <= MOST_ACCESSES) else { continue };
+        let found = Innermost { structure, id, gate, homes, aliases, accesses };
+        let (cells, recurrences) =
+            (found.cells(function), found.recurrences(function, small_launch));
+        if !cells.is_empty() || !recurrences.is_empty() {
             // One loop's exit may be another's entry, so no exit is split before this is done.
-            chosen.push((id, preheader(function, &structure, id), cells));
+            chosen.push((found, preheader(function, structure, id), cells, recurrences));
         }
     }
-    for (id, before, cells) in &chosen {
-        carry(function, &structure, *id, *before, cells);
+    let mut replacements = Replacements::default();
+    for (found, before, cells, recurrences) in &chosen {
+        recurrences
+            .iter()
+            .for_each(|each| found.forward(function, each, *before, &mut replacements));
+        carry(function, structure, found.id, *before, cells);
     }
+    replacements.apply(function);
     if !chosen.is_empty() {
         promote::run(function);
     }
 }
 
-fn find_cells(
-    function: &Function,
-    Structure { dominators, loops, .. }: &Structure,
+/// A loop with none inside it.
+struct Innermost<'a> {
+    structure: &'a Structure,
     id: LoopId,
     gate: Block,
-    homes: &IdMap<Value, Option<Block>>,
-    aliases: Aliases<'_>,
-) -> Vec<Cell> {
-    let in_block = |&block: &Block| function[block].insts.iter().map(move |&value| (block, value));
-    let impure =
-        loops.blocks(id).iter().flat_map(in_block).filter(|at| !function.op(at.1).is_pure());
-    let accesses: Vec<(Block, Value)> = impure.take(MOST_ACCESSES + 1).collect();
-    let mut cells: Vec<Cell> = Vec::new();
-    let is_store = |value: Value| matches!(function.op(value), Op::Store(_));
-    let always_runs = |block: Block| dominators.dominates(block, gate);
-    for &(_, store) in
-        accesses.iter().filter(|at| is_store(at.1) && accesses.len() <= MOST_ACCESSES)
-    {
-        let Some(place) = Location::of_access(function, store) else { continue };
-        let is_fixed = homes[place.base].is_none_or(|home| !loops.contains(id, home));
-        if !is_fixed || cells.iter().any(|cell| cell.place == place) {
-            continue;
-        }
-        let ty = function.ty(function[store].args[1]);
-        let (own, others): (Vec<_>, Vec<_>) = accesses.iter().partition(|&&(_, value)| {
-            let content = if is_store(value) { function[value].args[1] } else { value };
-            Location::of_access(function, value) == Some(place) && function.ty(content) == ty
-        });
-        let clobbers = |&(_, value): &(Block, Value)| {
-            Write::of(function, value)
-                .is_some_and(|write| aliases.clobbers(function, &write, &place))
-        };
-        let may_see = |&(_, value): &(Block, Value)| {
-            let read = Location::of_access(function, value);
-            read.is_none_or(|read| aliases.may_overlap(function, &read, &place))
-        };
-        // An access that always runs shows that the address is good before the loop too.
-        let is_loaded = own.iter().any(|&(block, value)| always_runs(block) && !is_store(value));
-        if is_loaded && !others.iter().any(clobbers) {
-            let is_stored = own.iter().any(|&(block, value)| always_runs(block) && is_store(value));
-            let can_defer = is_stored && !others.iter().any(may_see);
-            cells.push(Cell { place, ty, accesses: own, can_defer });
-        }
+    homes: &'a IdMap<Value, Option<Block>>,
+    aliases: Aliases<'a>,
+    /// Its instructions that are not pure, with their blocks.
+    accesses: Vec<(Block, Value)>,
+}
+
+impl Innermost<'_> {
+    fn always_runs(&self, block: Block) -> bool {
+        self.structure.dominators.dominates(block, self.gate)
     }
-    cells
+
+    fn is_invariant(&self, value: Value) -> bool {
+        self.homes[value].is_none_or(|home| !self.structure.loops.contains(self.id, home))
+    }
+
+    fn cells(&self, function: &Function) -> Vec<Cell> {
+        let mut cells: Vec<Cell> = Vec::new();
+        let is_store = |value: Value| matches!(function.op(value), Op::Store(_));
+        for &(_, store) in self.accesses.iter().filter(|at| is_store(at.1)) {
+            let Some(place) = Location::of_access(function, store) else { continue };
+            if !self.is_invariant(place.base) || cells.iter().any(|cell| cell.place == place) {
+                continue;
+            }
+            let ty = function.ty(function[store].args[1]);
+            let (own, others): (Vec<_>, Vec<_>) = self.accesses.iter().partition(|&&(_, value)| {
+                let content = if is_store(value) { function[value].args[1] } else { value };
+                Location::of_access(function, value) == Some(place) && function.ty(content) == ty
+            });
+            let clobbers = |&(_, value): &(Block, Value)| {
+                Write::of(function, value)
+                    .is_some_and(|write| self.aliases.clobbers(function, &write, &place))
+            };
+            let may_see = |&(_, value): &(Block, Value)| {
+                let read = Location::of_access(function, value);
+                read.is_none_or(|read| self.aliases.may_overlap(function, &read, &place))
+            };
+            let always = |stores: bool| {
+                own.iter()
+                    .any(|&(block, value)| self.always_runs(block) && is_store(value) == stores)
+            };
+            // A load that always runs shows that the address is good before the loop too.
+            if always(false) && !others.iter().any(clobbers) {
+                let can_defer = always(true) && !others.iter().any(may_see);
+                cells.push(Cell { place, ty, accesses: own, can_defer });
+            }
+        }
+        cells
+    }
 }
 
 /// Gives each cell a slot, which `promote` then turns into phis.

@@ -77,18 +77,21 @@ impl Simplifier<'_> {
         }
     }
 
-    /// Producers often drop `nsw`. But an `int` that indexes an object of under 2 GiB, in elements
-    /// of two bytes or more, is far from wrapping, and so are its neighbours.
+    /// Producers often drop `nsw`. But an `int` that indexes a small object is far from wrapping,
+    /// and so are its neighbours.
     fn split_small_index(&mut self, n: &Node) -> Option<(Value, u64)> {
-        let is_small = match n.ty.space()? {
-            Space::Private | Space::Local => true,
-            _ => self.around?.context.small_launch,
-        };
-        let (widened, factor) = self.scaled(n.b).filter(|_| is_small)?;
+        let is_small = matches!(n.ty.space()?, Space::Private | Space::Local)
+            || self.around.context.small_launch;
+        let (widened, factor) = self.scaled(n.b).unwrap_or((n.b, 1));
         let index = self.operand_of(Op::SExt, widened).filter(|&x| self.ty(x) == Type::I32)?;
-        let (x, step) = self.small_step(index).filter(|_| (2..=LARGEST_STEP).contains(&factor))?;
-        let widened = self.make(Op::SExt, Type::I64, &[x]);
-        Some((self.imm(Op::Mul, widened, factor), step.wrapping_mul(factor)))
+        if !is_small || !(1..=LARGEST_STEP).contains(&factor) {
+            return None;
+        }
+        let (x, step) = self.split_offset(index, SEARCH_DEPTH)?;
+        ((step as i64).unsigned_abs() <= LARGEST_STEP).then(|| {
+            let widened = self.make(Op::SExt, Type::I64, &[x]);
+            (self.imm(Op::Mul, widened, factor), step.wrapping_mul(factor))
+        })
     }
 
     pub(super) fn load(&mut self, n: &Node) -> Option<Value> {
@@ -97,7 +100,7 @@ impl Simplifier<'_> {
         }
         let (base, offset) = base_and_offset(self.function, n.a);
         let Op::GlobalAddr(id) = self.function.op(base) else { return None };
-        let module = self.around?.module;
+        let module = self.around.module;
         let global = &module[id];
         let start = u64::try_from(offset).ok()?;
         let end = start + u64::from(n.ty.bytes());

@@ -147,6 +147,9 @@ impl Simplifier<'_> {
         if self.as_const(n.a) == Some(0) || self.possible(n.b) & wrap == 0 {
             return Some(n.a);
         }
+        if let Some(widened) = self.extension_by_shifts(n) {
+            return Some(widened);
+        }
         if n.op == Op::AShr && self.is_non_negative(n.a) {
             return Some(self.binary(Op::LShr, n.a, n.b));
         }
@@ -172,7 +175,9 @@ impl Simplifier<'_> {
                 let (x, _) = self.with_const(Op::Shl, n.a).filter(|inner| inner.1 == count)?;
                 Some(self.imm(Op::And, x, n.ones() >> count))
             }
-            Op::AShr => self.sign_extension(n, count),
+            Op::AShr => {
+                self.operand_of(Op::SExt, n.a).filter(|&x| self.ty(x).is_bool()).map(|_| n.a)
+            }
             _ => None,
         }
     }
@@ -192,19 +197,19 @@ impl Simplifier<'_> {
         Some(self.imm(Op::And, x, n.ones() << count))
     }
 
-    /// LLVM writes a sign extension of the low half as shifts, and moves arithmetic between them.
-    fn sign_extension(&mut self, n: &Node, count: u64) -> Option<Value> {
-        if let Some(bools) = self.operand_of(Op::SExt, n.a)
-            && self.ty(bools).is_bool()
-        {
-            return Some(n.a);
-        }
-        if n.width() != 64 || count > 32 || !self.has_only_high_half(n.a, 3) {
-            return None;
-        }
-        let high = self.high_half(n.a);
-        let widened = self.make(Op::SExt, n.ty, &[high]);
-        Some(self.flagged_imm(Op::Shl, widened, 32 - count, Flags::NSW))
+    /// LLVM writes an extension of the low half as shifts, and moves arithmetic between them.
+    fn extension_by_shifts(&mut self, n: &Node) -> Option<Value> {
+        let (extend, flags) = match n.op {
+            Op::AShr => (Op::SExt, Flags::NSW),
+            Op::LShr => (Op::ZExt, Flags::NUW),
+            _ => return None,
+        };
+        let count = self.as_const(n.b).filter(|count| (1..=32).contains(count))?;
+        (n.width() == 64 && self.has_only_high_half(n.a, 3)).then(|| {
+            let high = self.high_half(n.a);
+            let widened = self.make(extend, n.ty, &[high]);
+            self.flagged_imm(Op::Shl, widened, 32 - count, flags)
+        })
     }
 
     fn has_only_high_half(&self, value: Value, depth: u32) -> bool {

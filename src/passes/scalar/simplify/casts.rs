@@ -2,7 +2,7 @@
 
 use super::{Node, Simplifier};
 use crate::analysis::known_bits::sign_bit;
-use crate::ir::{Op, Type, Value};
+use crate::ir::{Op, Scalar, Type, Value};
 
 /// How many levels of arithmetic a truncation is moved through.
 const NARROWING_DEPTH: u32 = 4;
@@ -18,6 +18,18 @@ impl Simplifier<'_> {
             Op::And | Op::Or | Op::Xor | Op::Add if self.hides(&inner, n.ones()) => {
                 let kept = if self.possible(inner.a) & n.ones() == 0 { inner.b } else { inner.a };
                 Some(self.make(Op::Trunc, n.ty, &[kept]))
+            }
+            Op::LShr | Op::AShr if n.width() == 8 && inner.width() > 16 => {
+                // A byte of a weighted sum, such as `(a * 77 + b * 150) >> 8`, needs only words.
+                let words = n.ty.with_scalar(Scalar::I16);
+                let count = self.as_const(inner.b).filter(|&count| count <= 8)?;
+                let narrows =
+                    self.is_used_once(n.a) && self.can_narrow(inner.a, words, NARROWING_DEPTH);
+                narrows.then(|| {
+                    let sum = self.narrow(inner.a, words);
+                    let shifted = self.imm(Op::LShr, sum, count);
+                    self.make(Op::Trunc, n.ty, &[shifted])
+                })
             }
             _ => self.can_narrow(n.a, n.ty, NARROWING_DEPTH).then(|| self.narrow(n.a, n.ty)),
         }

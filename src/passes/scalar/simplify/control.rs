@@ -2,7 +2,7 @@
 
 use super::Simplifier;
 use crate::analysis::known_bits::sign_bit;
-use crate::ir::{Block, Cfg, Flags, IdMap, Op, Phi, Terminator, Value};
+use crate::ir::{Block, Cfg, Flags, IdMap, IntCond, Op, Phi, Terminator, Value};
 use crate::passes::scalar::simplify_cfg::decided;
 
 /// What the walk has found out about a block.
@@ -36,7 +36,7 @@ impl Simplifier<'_> {
             let mut phis = std::mem::take(&mut self.function[block].phis);
             phis.retain_mut(|phi| {
                 phi.incoming.retain(|edge| is_open(edge.0));
-                self.keeps_phi(phi, |from| cfg.rank(from) < rank)
+                self.keeps_phi(phi, block, |from| cfg.rank(from) < rank)
             });
             self.function[block].phis = phis;
             self.visit_insts(block);
@@ -60,7 +60,12 @@ impl Simplifier<'_> {
         self.replacements.insert(old, new);
     }
 
-    fn keeps_phi(&mut self, phi: &mut Phi, is_visited: impl Fn(Block) -> bool) -> bool {
+    fn keeps_phi(
+        &mut self,
+        phi: &mut Phi,
+        block: Block,
+        is_visited: impl Fn(Block) -> bool,
+    ) -> bool {
         phi.incoming.iter_mut().for_each(|edge| edge.1 = self.replacements.resolve(edge.1));
         if let Some(&(_, first)) = phi.incoming.iter().find(|edge| is_visited(edge.0))
             && phi.incoming.iter().all(|edge| edge.1 == first || edge.1 == phi.value)
@@ -69,6 +74,7 @@ impl Simplifier<'_> {
             return false;
         }
         if self.ty(phi.value).is_int() {
+            self.prove_counter(phi, block, &is_visited);
             let possible = phi.incoming.iter().fold(0, |bits, &(from, input)| {
                 let is_known = is_visited(from) || self.is_constant(input);
                 bits | if is_known { self.possible(input) } else { self.stepped(phi.value, input) }
@@ -76,6 +82,37 @@ impl Simplifier<'_> {
             self.bits.assume(phi.value, possible);
         }
         true
+    }
+
+    /// Gives `nsw` to the step of a counter that its loop's test keeps from wrapping. Producers
+    /// leave the flag out unless they are asked for an extension.
+    fn prove_counter(
+        &mut self,
+        phi: &Phi,
+        header: Block,
+        is_visited: impl Fn(Block) -> bool,
+    ) -> Option<()> {
+        let [(_, first), (latch, next)] = match phi.incoming[..] {
+            [one, two] if is_visited(one.0) && !is_visited(two.0) => [one, two],
+            [one, two] if is_visited(two.0) && !is_visited(one.0) => [two, one],
+            _ => return None,
+        };
+        let (_, step) = self.with_const(Op::Add, next).filter(|sum| sum.0 == phi.value)?;
+        let Terminator::Branch(cond, yes, no) = self.function[latch].terminator else {
+            return None;
+        };
+        let test = self.node(cond);
+        let Op::Icmp(relation) = test.op else { return None };
+        let relation = if yes == header { relation } else { relation.negated() };
+        let bound = match relation {
+            IntCond::Slt if test.a == next => test.b,
+            IntCond::Sgt if test.b == next => test.a,
+            _ => return None,
+        };
+        let most = sign_bit(self.ty(next).scalar()) - 1;
+        let highest =
+            (self.possible(first) & most).max((self.possible(bound) & most).saturating_sub(1));
+        (yes != no && step <= most - highest).then(|| self.function[next].flags |= Flags::NSW)
     }
 
     /// The bits that a loop's phi can gain from `next`, its value in the following iteration.

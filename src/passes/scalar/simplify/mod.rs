@@ -36,7 +36,7 @@ use crate::passes::{Pass, Surroundings};
 
 pub(crate) const PASS: Pass =
     Pass::in_module("simplify", "Fold constants and apply identities", |function, around| {
-        run_in(function, Some(around));
+        run(function, around);
     })
     .breaks(Properties::SHAPE);
 
@@ -45,12 +45,7 @@ const MOST_DEPTH: u32 = 12;
 
 const NO_WRAP: Flags = Flags::NSW.union(Flags::NUW);
 
-/// Simplifies a function of which nothing else is known.
-pub(crate) fn run(function: &mut Function) {
-    run_in(function, None);
-}
-
-pub(crate) fn run_in(function: &mut Function, around: Option<Surroundings<'_>>) {
+pub(crate) fn run(function: &mut Function, around: Surroundings<'_>) {
     let mut simplifier = Simplifier {
         bits: KnownBits::new(function),
         uses: function.use_counts(),
@@ -67,7 +62,7 @@ pub(crate) fn run_in(function: &mut Function, around: Option<Surroundings<'_>>) 
 
 struct Simplifier<'a> {
     function: &'a mut Function,
-    around: Option<Surroundings<'a>>,
+    around: Surroundings<'a>,
     bits: KnownBits,
     /// Roughly how often each value is used. It steers choices, and never decides what is legal.
     uses: IdMap<Value, u32>,

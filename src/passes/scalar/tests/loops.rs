@@ -2,8 +2,8 @@
 
 use super::{function, with_slot};
 use crate::passes::Context;
-use crate::passes::scalar::{carry_loads, hoist, reduce_strength, rotate_loops, unroll};
-use crate::testing::{check_pass, check_passes, context};
+use crate::passes::scalar::{carry_loads, hoist, reduce_strength, rotate_loops, simplify, unroll};
+use crate::testing::{check_pass, check_passes, context, run_passes};
 
 /// A loop over `%i` from 0 up to `end`, which runs at least once.
 fn counted(end: &str, body: &str, after: &str) -> String {
@@ -111,4 +111,45 @@ fn an_index_that_may_wrap_becomes_a_pointer_only_in_a_small_launch() {
     check_pass(reduce_strength::PASS, "index", &text);
     let small = Context { small_launch: true, ..context() };
     check_passes(&[reduce_strength::PASS], &small, "pointer", &text);
+}
+
+#[test]
+fn a_recurrence_is_carried_unless_its_index_may_wrap_or_a_store_interferes() {
+    let recurrence = |more: &str| {
+        let body = format!(
+            "%wide: i64 = sext %i
+            %bytes: i64 = shl %wide, 2
+            %behind: ptr.global = ptr_add %p, %bytes
+            %here: ptr.global = ptr_add %behind, 4:i64
+            %old: i32 = load.4 %behind
+            %new: i32 = add %old, %x
+            store.4 %here, %new
+            {more}"
+        );
+        function(&counted("%n", &body, ""))
+    };
+    let small = Context { small_launch: true, ..context() };
+    check_passes(&[carry_loads::PASS], &small, "recurrence", &recurrence(""));
+    for (context, more) in
+        [(&context(), ""), (&small, "store.4 %q, %i"), (&small, "store.4 %behind, %i")]
+    {
+        let text = recurrence(more);
+        assert_eq!(
+            run_passes(&[carry_loads::PASS], context, &text).to_string(),
+            run_passes(&[], context, &text).to_string()
+        );
+    }
+}
+
+#[test]
+fn a_counter_cannot_wrap_only_if_its_test_leaves_room_for_the_step() {
+    let stepping = |step: &str, end: &str| {
+        function(&counted(end, "store.4 %p, %i", "").replace("add [nsw] %i, 1", step))
+    };
+    let is_proved =
+        |text: String| run_passes(&[simplify::PASS], &context(), &text).to_string().contains("nsw");
+    assert!(is_proved(stepping("add %i, 1", "%n")));
+    assert!(is_proved(stepping("add %i, 4", "100:i32")));
+    assert!(!is_proved(stepping("add %i, 2", "%n")));
+    assert!(!is_proved(stepping("add %i, 1", "%n").replace("start: 0", "start: %x")));
 }

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
+use crate::passes::Context;
 use crate::passes::scalar::{divide_by_constants, simplify};
-use crate::testing::check_pass;
+use crate::testing::{check_pass, check_passes, context};
 
 /// One function for each case, which returns the `%r` of that case's lines.
 fn functions(ty: &str, cases: &[(&str, &str)]) -> String {
@@ -67,4 +68,34 @@ fn division_becomes_multiplication() {
         ("variable_stays", "%r: i32 = udiv %x, %y"),
     ];
     check_pass(divide_by_constants::PASS, "divisors", &functions("i32", &cases));
+}
+
+#[test]
+fn neighbouring_bytes_share_an_index_in_a_small_launch() {
+    let body = "%right: i32 = add %x, 2
+        %row: i32 = mul %n, 3
+        %index: i32 = add %row, %right
+        %wide: i64 = sext %index
+        %at: ptr.global = ptr_add %p, %wide
+        store.1 %at, 7:i8
+        return";
+    let small = Context { small_launch: true, ..context() };
+    check_passes(&[simplify::PASS], &small, "small_index", &super::function(body));
+}
+
+#[test]
+fn pairs_of_shifts_become_extensions() {
+    let cases = [
+        ("signed", "%a: i64 = shl %x, 32; %r: i64 = ashr %a, 30"),
+        ("unsigned", "%a: i64 = shl %x, 32; %r: i64 = lshr %a, 30"),
+        ("small", "%a: i64 = and %x, 255; %b: i64 = shl %a, 32; %r: i64 = ashr %b, 30"),
+    ];
+    check_pass(simplify::PASS, "extensions", &functions("i64", &cases));
+}
+
+#[test]
+fn a_byte_of_a_weighted_sum_is_computed_in_words() {
+    let lines = "%a: i32 = zext %x; %b: i32 = zext %y; %c: i32 = mul %a, 77; %d: i32 = mul %b, 250; \
+        %e: i32 = add %c, %d; %f: i32 = ashr %e, 8; %r: i8 = trunc %f";
+    check_pass(simplify::PASS, "weighted_bytes", &functions("i8", &[("mix", lines)]));
 }

@@ -56,10 +56,10 @@ fn run(function: &mut Function, around: Surroundings<'_>) {
             }
         }
         function.remove_unreachable_blocks();
-        simplify::run_in(function, Some(around));
+        simplify::run(function, around);
         simplify_cfg::run(function);
         if split_aggregates::run(function) {
-            simplify::run_in(function, Some(around));
+            simplify::run(function, around);
         }
         number_values::run(function, Aliases::new(around.kernel));
     }
