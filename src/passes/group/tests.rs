@@ -380,3 +380,18 @@ fn a_large_array_leaves_the_stack() {
 fn the_entry_loops_over_groups() {
     check_after_loops(wrap_entry::PASS, "copy", &kernel("", COPY));
 }
+
+#[test]
+fn the_bytes_of_a_word_are_extended_where_they_lie() {
+    check_vectorised(
+        "bytes",
+        "%bytes: i8x4 = load.4 %here
+         %unsigned: i32x4 = zext %bytes
+         %signed: i32x4 = sext %bytes
+         %products: i32x4 = mul %unsigned, %signed
+         %high: i32x4 = lshr %products, 8
+         %narrow: i8x4 = trunc %high
+         store.4 %there, %narrow
+         return",
+    );
+}

@@ -32,6 +32,27 @@ pub(super) fn scalarise(function: &mut Function) {
     for block in function.blocks().collect::<Vec<_>>() {
         function[block].phis.retain(|phi| !phi.incoming.is_empty());
     }
+    function.rewrite(stay_wide);
+}
+
+/// Extends a piece of a word where it lies. Narrowing a packet and widening it takes many shuffles.
+fn stay_wide(b: &mut Builder<'_>, value: Value) -> Rewrite {
+    let Inst { op, ty, args, .. } = b.function[value].clone();
+    let (Op::ZExt | Op::SExt | Op::UToF | Op::SToF, Type::I32 | Type::F32) = (op, ty) else {
+        return Rewrite::Keep;
+    };
+    let piece = &b.function[args[0]];
+    if piece.op != Op::Trunc || piece.ty.is_bool() || b.ty(piece.args[0]) != Type::I32 {
+        return Rewrite::Keep;
+    }
+    let (word, spare) = (piece.args[0], 32 - u64::from(piece.ty.lane_bits()));
+    let extended = if matches!(op, Op::ZExt | Op::UToF) {
+        b.binary_imm(Op::And, word, u64::from(u32::MAX) >> spare)
+    } else {
+        let raised = b.binary_imm(Op::Shl, word, spare);
+        b.binary_imm(Op::AShr, raised, spare)
+    };
+    Rewrite::Replace(if ty.is_float() { b.inst(Op::SToF, ty, &[extended]) } else { extended })
 }
 
 /// Gives each vector phi a scalar phi per lane, and makes its uses take a `build` of those.
