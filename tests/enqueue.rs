@@ -3,6 +3,7 @@
 mod common;
 
 use common::Mode;
+use common::command::Folder;
 use common::direct::Direct;
 use spirlift::{Arg, ErrorKind, NdRange};
 
@@ -66,4 +67,34 @@ fn blocks_are_not_among_the_kernels_of_a_program() {
     let program = Direct::new("enqueue/children.clang15-O0", Mode::Default).program;
     let names: Vec<String> = program.kernels().map(|kernel| kernel.info().name.clone()).collect();
     assert_eq!(names, ["sort", "reverse_rows", "fill_plane", "ordered", "refusals", "stuck"]);
+}
+
+#[test]
+fn the_command_runs_and_checks_children_but_builds_no_object() {
+    let folder = Folder::with(&["enqueue/children.clang15-O0"]);
+    let sort = "children.spv --kernel sort --global 1 i32:5,3,9,1,7,2 6";
+    assert_eq!(folder.run(&format!("spirlift run {sort}")), "arg0: 1 2 3 5 7 9\n");
+    for words in [
+        sort,
+        "children.spv --kernel reverse_rows --global 3 zeros:i32:12 4",
+        "children.spv --kernel ordered --global 1 zeros:i32:3 zeros:u64:2",
+        "children.spv --kernel refusals --global 1 queue:400 queue:0 zeros:i32:9",
+    ] {
+        assert_eq!(folder.run(&format!("spirlift check {words}")), "no mistakes found\n");
+    }
+
+    assert_eq!(folder.run("spirlift inspect children.spv").matches("\nkernel ").count(), 6);
+    let refusal = folder.errors("spirlift build children.spv", 1);
+    assert!(refusal.contains("kernel sort uses device-side enqueue"), "{refusal}");
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_front_end_that_cannot_enqueue_comes_with_advice() {
+    let folder = Folder::with(&[]);
+    folder.write("k.cl", include_str!("fixtures/enqueue/children.cl"));
+    let mut command = folder.command("spirlift inspect k.cl --cl-options=-cl-std=CL2.0");
+    let output = command.env("SPIRLIFT_CLANG", "clang-22").output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(errors.contains("Install clang-15 and llvm-spirv-15"), "{errors}");
 }

@@ -2,6 +2,7 @@
 
 mod common;
 
+use common::command::Folder;
 use common::direct::Direct;
 use common::{MODES, Mode, elements};
 use spirlift::{Arg, NdRange, Options, Pipe, Program};
@@ -93,4 +94,22 @@ fn program_scope_storage_lasts_from_kernel_to_kernel() {
         assert_eq!([10, 20, 30].map(|value| call("put", value).1), [0, 0, -1]);
         assert_eq!([0; 3].map(|value| call("take", value)), [(10, 0), (20, 0), (0, -1)]);
     }
+}
+
+#[test]
+fn the_command_runs_and_checks_pipes_but_builds_no_object() {
+    let folder = Folder::with(&["pipes/packets.clang15-O0"]);
+    let words = "packets.spv --kernel forward --global 1 pipe:i32:4x4:i32:1,1,1,0,2,2,2,0,3,3,3,0 pipe:i32:2x4 zeros:i32:9";
+    assert_eq!(
+        folder.run(&format!("spirlift run {words} --print 2")),
+        "arg2: 3 2 0 0 0 0 -1 -1 -1\n"
+    );
+    assert_eq!(folder.run(&format!("spirlift check {words}")), "no mistakes found\n");
+    let words = "packets.spv --kernel write_by_group --global 4 --local 4 pipe:u32:6:u32:9";
+    assert_eq!(folder.run(&format!("spirlift run {words}")), "arg0: 9 0 1 2 3\n");
+    let words = "packets.spv --kernel produce --global 8 --local 2 pipe:u32:16 2";
+    assert_eq!(folder.run(&format!("spirlift check {words}")), "no mistakes found\n");
+
+    assert!(folder.run("spirlift inspect packets.spv").contains("0: write_only pipe"));
+    assert!(folder.errors("spirlift build packets.spv", 1).contains("kernel produce uses pipes"));
 }

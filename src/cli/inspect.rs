@@ -30,6 +30,7 @@ impl Args {
         let program = self.read.read(&[self.input], Options::new())?.program;
         let module = &program.modules()[0];
         let kernels = program.module().kernels.iter().map(|kernel| &kernel.info);
+        let kernels = kernels.filter(|kernel| !kernel.is_block);
         if self.json {
             let mut all = json!(module);
             all["format_version"] = FORMAT_VERSION.into();

@@ -47,9 +47,19 @@ impl ArgInfo {
         let stated =
             self.type_name.as_ref().map(|name| name.trim_end_matches(['*', ' ']).to_owned());
         let known = stated.or_else(|| self.data.as_ref().map(DataType::to_string));
-        match self.space() {
-            Some(_) => format!("{} *", known.as_deref().unwrap_or("void")),
-            None => {
+        match self.kind {
+            ArgKind::Buffer(_) | ArgKind::Local => {
+                format!("{} *", known.as_deref().unwrap_or("void"))
+            }
+            ArgKind::Image { shape, depth, .. } => {
+                format!("image{}{}_t", shape.name(), if depth { "_depth" } else { "" })
+            }
+            ArgKind::Sampler => "sampler_t".into(),
+            ArgKind::Pipe(_) => {
+                known.map_or_else(|| "pipe".into(), |packet| format!("pipe {packet}"))
+            }
+            ArgKind::Queue => "queue_t".into(),
+            ArgKind::Value(_) | ArgKind::Aggregate { .. } => {
                 known.unwrap_or_else(|| DataType::Opaque(self.kind.layout().0.into()).to_string())
             }
         }
@@ -59,8 +69,12 @@ impl ArgInfo {
     pub(crate) fn declaration(&self, position: usize) -> String {
         let word = |qualifier, text| if self.qualifiers.contains(&qualifier) { text } else { "" };
         let space = self.space().map_or_else(String::new, |space| format!("{} ", space.name()));
+        let access = match self.kind {
+            ArgKind::Image { access, .. } | ArgKind::Pipe(access) => format!("{} ", access.name()),
+            _ => String::new(),
+        };
         format!(
-            "{space}{}{}{}{}{}{}",
+            "{access}{space}{}{}{}{}{}{}",
             word(Qualifier::Const, "const "),
             word(Qualifier::Volatile, "volatile "),
             self.type_spelling(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::ObjectOptions;
 use crate::error::{Error, Result};
-use crate::ir::{Id, KernelForm, Linkage, Module, Op, Service};
+use crate::ir::{ArgKind, FuncId, Id, KernelForm, Linkage, Module, Op, Service};
 use crate::passes::{Context, LocalSize, Pass, Properties, front};
 use crate::runtime::{Program, compiling, is_program_scope, sees_groups};
 
@@ -74,6 +74,7 @@ fn lower_part(
             module
         }
     };
+    check_needs_no_runtime(&module)?;
     let pipeline = &program.options().pipeline;
     let mut ignores_groups = false;
     pipeline.run_observed(&mut module, &context, |pass, module, time| {
@@ -86,24 +87,38 @@ fn lower_part(
         Ok(())
     })?;
     pipeline.check_lowered(&module)?;
-    refuse_enqueueing(&module)?;
     module.kernels.iter_mut().for_each(|kernel| kernel.ignores_groups = ignores_groups);
     Ok(module)
 }
 
-/// Child kernels need a queue and a scheduler, which an object's caller does not have.
-fn refuse_enqueueing(part: &Module) -> Result<()> {
-    let enqueues = |op| op == Op::CallService(Service::Enqueue);
-    if !part.functions().any(|(_, function)| function.contains(enqueues)) {
-        return Ok(());
-    }
-    let user = match part.kernels.first() {
-        Some(kernel) => format!("kernel {}", kernel.info.name),
-        None => "an exported function".to_owned(),
+/// Only the runtime makes pipes and runs a kernel's children.
+fn check_needs_no_runtime(part: &Module) -> Result<()> {
+    let is_public = |id: &FuncId| part[*id].linkage == Linkage::Public;
+    let roots = part.kernels.iter().map(|kernel| kernel.function);
+    let reached =
+        part.reachable_functions(roots.chain(part.definitions().into_iter().filter(is_public)));
+    let does = |test: fn(Op) -> bool| {
+        part.functions().any(|(id, function)| reached[id] && function.contains(test))
     };
+    let kernel = part.kernels.first().map(|kernel| &kernel.info);
+    let takes = |test: fn(ArgKind) -> bool| {
+        kernel.is_some_and(|kernel| kernel.args.iter().any(|arg| test(arg.kind)))
+    };
+    let feature =
+        if takes(|kind| matches!(kind, ArgKind::Pipe(_))) || does(|op| matches!(op, Op::Pipe(_))) {
+            "pipes"
+        } else if takes(|kind| kind == ArgKind::Queue)
+            || does(|op| op == Op::CallService(Service::Enqueue))
+        {
+            "device-side enqueue"
+        } else {
+            return Ok(());
+        };
+    let user =
+        kernel.map_or_else(|| "an exported function".into(), |it| format!("kernel {}", it.name));
     Err(Error::unsupported(format!(
-        "{user} uses device-side enqueue, which needs the runtime and so cannot go into an object. \
-         Launch it with `spirlift run`, the library or the driver, or select other kernels"
+        "{user} uses {feature}, which an object cannot, since it has no runtime. Launch it with \
+         `spirlift run`, the library or the driver, or select other kernels"
     )))
 }
 

@@ -18,7 +18,7 @@ use crate::abi::{self, RawRange};
 use crate::check::{Checker, Report};
 use crate::error::{Error, Result};
 use crate::interpret::{Observer, Strict};
-use crate::ir::{KernelInfo, KnownArgument, Module};
+use crate::ir::{Function, KernelInfo, KnownArgument, Module, Op};
 use crate::services::enqueue::DeviceQueue;
 use crate::services::{Host, Services, StandardOutput};
 
@@ -61,6 +61,18 @@ impl Kernel {
     /// Its place among the program's kernels.
     pub(crate) fn position(&self) -> usize {
         self.position
+    }
+
+    /// Whether it reads and writes images as integers, and never as floats.
+    pub(crate) fn has_only_integer_texels(&self) -> Result<bool> {
+        let has_float_texel = |function: &Function| {
+            function.insts().any(|at| match function.op(at) {
+                Op::ImageRead(_) => function.ty(at).is_float(),
+                Op::ImageWrite(_) => function.ty(function[at].args[1]).is_float(),
+                _ => false,
+            })
+        };
+        Ok(!self.closed()?.module.functions().any(|(_, function)| has_float_texel(function)))
     }
 
     /// Its name, arguments and attributes.

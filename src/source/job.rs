@@ -41,6 +41,13 @@ pub(super) fn front_end_flags(options: &SourceOptions) -> Vec<OsString> {
     flags
 }
 
+const AFTER_A_CRASH: &str = "clang's SPIR-V back end crashed, as it does on device-side enqueue. \
+    Install clang-15 and llvm-spirv-15, and spirlift will fall back on them.";
+
+fn is_crash(error: &Error) -> bool {
+    error.to_string().contains("PLEASE submit a bug report")
+}
+
 fn joined(flag: &str, path: &Path) -> OsString {
     [flag.as_ref(), path.as_os_str()].join("".as_ref())
 }
@@ -66,16 +73,22 @@ impl<'a> Job<'a> {
         Ok(job)
     }
 
-    /// Tries each route in turn. If all fail, the first one's diagnostics are the error.
+    /// Tries each route in turn. If all fail, the error is the first that is not a crash.
     pub(super) fn run_first_that_works(&self, routes: &[Route]) -> Result<CompiledSource> {
-        let mut first_error = None;
+        let mut first_error: Option<Error> = None;
         for route in routes {
             match self.run(route) {
                 Ok(compiled) => return Ok(compiled),
-                Err(error) => first_error = first_error.or(Some(error)),
+                Err(error) => first_error = first_error.filter(|it| !is_crash(it)).or(Some(error)),
             }
         }
-        Err(first_error.unwrap_or_else(|| Error::internal("there is no route to SPIR-V")))
+        let error = first_error.unwrap_or_else(|| Error::internal("there is no route to SPIR-V"));
+        match routes {
+            [Route::Direct { .. }] if is_crash(&error) => {
+                Err(Error::invalid(format!("{error}\n{AFTER_A_CRASH}")))
+            }
+            _ => Err(error),
+        }
     }
 
     fn run(&self, route: &Route) -> Result<CompiledSource> {

@@ -1,7 +1,9 @@
 //! Every format, shape, filter and addressing mode, against the specification's formulas.
 
+mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod objects;
 mod reference;
 
 use common::direct::Direct;

@@ -5,21 +5,29 @@ use std::path::Path;
 
 use super::array::{Array, parse_shape, read_file};
 use super::element::{Class, Element};
-use super::mismatch;
+use super::{image, mismatch};
 use crate::cli::output;
 use crate::error::Result;
-use crate::{Arg, ArgInfo, ArgKind, DataType, KernelInfo};
+use crate::{Arg, ArgInfo, ArgKind, DataType, ImageLayout, Kernel, Pipe, Sampler};
 
 pub(super) enum Argument {
     Value(Vec<u8>),
     Buffer(Array),
     Local(usize),
     Null,
+    Image(Array, ImageLayout),
+    Sampler(Sampler),
+    /// The array has the packets that the pipe started with, and later those that were left.
+    Pipe(Array, Pipe),
+    Queue(u32),
 }
 
 impl Argument {
     pub(super) fn buffer(&self) -> Option<&Array> {
-        if let Self::Buffer(array) = self { Some(array) } else { None }
+        match self {
+            Self::Buffer(array) | Self::Image(array, _) | Self::Pipe(array, _) => Some(array),
+            _ => None,
+        }
     }
 
     pub(super) fn lend(&mut self) -> Arg<'_> {
@@ -28,11 +36,24 @@ impl Argument {
             Self::Buffer(array) => Arg::buffer(&mut array.bytes),
             Self::Local(size) => Arg::local(*size),
             Self::Null => Arg::pointer(std::ptr::null_mut(), None),
+            Self::Image(array, layout) => Arg::image(*layout, Arg::buffer(&mut array.bytes)),
+            Self::Sampler(sampler) => Arg::sampler(*sampler),
+            Self::Pipe(_, pipe) => Arg::pipe(pipe),
+            Self::Queue(bytes) => Arg::queue(*bytes),
+        }
+    }
+
+    /// Empties a pipe into its array.
+    pub(super) fn collect_packets(&mut self) {
+        if let Self::Pipe(array, pipe) = self {
+            array.bytes = std::iter::from_fn(|| pipe.read()).flatten().collect();
+            array.shape[0] = array.bytes.len() / pipe.packet_bytes();
         }
     }
 }
 
-pub(super) fn parse_all(words: &[OsString], kernel: &KernelInfo) -> Result<Vec<Argument>> {
+pub(super) fn parse_all(words: &[OsString], code: &Kernel) -> Result<Vec<Argument>> {
+    let kernel = code.info();
     let declarations: Vec<_> =
         kernel.args.iter().enumerate().map(|(position, arg)| arg.declaration(position)).collect();
     if words.len() != kernel.args.len() {
@@ -48,12 +69,12 @@ pub(super) fn parse_all(words: &[OsString], kernel: &KernelInfo) -> Result<Vec<A
             declarations[position],
             word.to_string_lossy().trim()
         );
-        parse(word, &kernel.args[position], &place).map_err(|error| error.within(&place))
+        parse(word, code, &kernel.args[position], &place).map_err(|error| error.within(&place))
     };
     words.iter().enumerate().map(parse).collect()
 }
 
-fn parse(word: &OsStr, info: &ArgInfo, place: &str) -> Result<Argument> {
+fn parse(word: &OsStr, kernel: &Kernel, info: &ArgInfo, place: &str) -> Result<Argument> {
     let text = word.to_str().unwrap_or_default().trim();
     let is_numbers = text.split(',').all(is_number);
     match (info.kind, text.strip_prefix("local:")) {
@@ -76,8 +97,51 @@ fn parse(word: &OsStr, info: &ArgInfo, place: &str) -> Result<Argument> {
             }
             Ok(Argument::Value(parse_array(word, info, place)?.bytes))
         }
-        _ => Err(mismatch("the command line cannot give this kind of argument")),
+        (ArgKind::Image { shape, depth, .. }, _) => {
+            let stated = text
+                .split_once(':')
+                .and_then(|(name, rest)| Some((image::format_named(name)?, rest)));
+            let (format, word) = match stated {
+                Some((format, rest)) => (Some(format?), rest.as_ref()),
+                None => (None, word),
+            };
+            let mut array = parse_array(word, info, place)?;
+            let wanted =
+                image::Wanted { shape, depth, integers: kernel.has_only_integer_texels()? };
+            let layout = image::lay_out(&mut array, wanted, format)?;
+            Ok(Argument::Image(array, layout))
+        }
+        (ArgKind::Sampler, _) => image::parse_sampler(text).map(Argument::Sampler),
+        (ArgKind::Pipe(_), _) => parse_pipe(text, info, place),
+        (ArgKind::Queue, _) => {
+            let bytes = text.strip_prefix("queue:").and_then(|bytes| bytes.parse().ok());
+            bytes.map(Argument::Queue).ok_or_else(|| mismatch("expected queue:BYTES"))
+        }
     }
+}
+
+/// Reads `pipe:TYPE:N[:ARRAY]`. With a shape for N, the first size counts packets.
+fn parse_pipe(text: &str, info: &ArgInfo, place: &str) -> Result<Argument> {
+    let malformed = || mismatch("expected pipe:TYPE:N, such as pipe:i32:100 or pipe:f32:100x4");
+    let ["pipe", name, shape, ref contents @ ..] = text.splitn(4, ':').collect::<Vec<_>>()[..]
+    else {
+        return Err(malformed());
+    };
+    let (element, mut shape) =
+        Element::named(name).zip(parse_shape(shape)).ok_or_else(malformed)?;
+    let packet_bytes = shape[1..].iter().fold(element.size, |bytes, &n| bytes.saturating_mul(n));
+    let pipe = Pipe::new(packet_bytes, shape[0])?;
+    let packets =
+        contents.first().map(|word| parse_array(word.as_ref(), info, place)).transpose()?;
+    let bytes = packets.map(|array| array.bytes).unwrap_or_default();
+    if !bytes.chunks(packet_bytes).all(|packet| pipe.write(packet)) {
+        let (given, most) = (bytes.len(), shape[0]);
+        return Err(mismatch(format!(
+            "{given} bytes are not up to {most} packets of {packet_bytes}"
+        )));
+    }
+    shape[0] = bytes.len() / packet_bytes;
+    Ok(Argument::Pipe(Array { shape, ..Array::flat(element, bytes) }, pipe))
 }
 
 fn is_number(text: &str) -> bool {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::element::Element;
-use super::{mismatch, npy};
+use super::{mismatch, npy, png};
 use crate::error::{Error, Result};
 use crate::object::files::failure;
 
@@ -34,11 +34,13 @@ impl Array {
         Ok(Self { shape, ..Self::flat(element, bytes) })
     }
 
-    /// Reads a NumPy array, or else raw bytes.
+    /// Reads a NumPy array or a PNG, or else raw bytes.
     pub(super) fn read(path: &Path, raw_element: Element) -> Result<Self> {
         let bytes = read_file(path)?;
-        if is_npy(path) || npy::recognises(&bytes) {
+        if is_named(path, "npy") || npy::recognises(&bytes) {
             npy::decode(bytes)
+        } else if is_named(path, "png") || png::recognises(&bytes) {
+            png::decode(&bytes)
         } else {
             Self::raw(raw_element, bytes)
         }
@@ -55,8 +57,15 @@ impl Array {
     }
 
     /// What a file of this name holds for it.
-    pub(super) fn file_contents(&self, path: &Path) -> Cow<'_, [u8]> {
-        if is_npy(path) { npy::encode(self).into() } else { self.bytes.as_slice().into() }
+    pub(super) fn file_contents(&self, path: &Path) -> Result<Cow<'_, [u8]>> {
+        if is_named(path, "png") {
+            return png::encode(self).map(Cow::from).map_err(|error| error.within(path.display()));
+        }
+        Ok(if is_named(path, "npy") {
+            npy::encode(self).into()
+        } else {
+            self.bytes.as_slice().into()
+        })
     }
 
     /// Its elements, or the first and last few if there are more than `most`.
@@ -81,8 +90,8 @@ pub(super) fn read_file(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|cause| failure("read", path, &cause))
 }
 
-fn is_npy(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+fn is_named(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(ending))
 }
 
 /// Reads `640,480` or `640x480`. A size such as `0x10` is refused, since it could mean either.

@@ -10,7 +10,10 @@ use crate::error::Result;
 use crate::{Arg, Kernel, NdRange};
 
 pub(super) fn launch(kernel: &Kernel, range: &NdRange, arguments: &mut [Argument]) -> Result<()> {
-    let copy = |argument: &Argument| argument.buffer().and_then(|array| Fenced::new(&array.bytes));
+    let copy = |argument: &Argument| match argument {
+        Argument::Buffer(array) => Fenced::new(&array.bytes),
+        _ => None,
+    };
     let mut copies: Vec<_> = arguments.iter().map(copy).collect();
     let mut args: Vec<_> = (arguments.iter_mut().zip(&mut copies))
         .map(|(argument, copy)| {

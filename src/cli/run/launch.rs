@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::argument::{self, Argument};
 use super::{array, mismatch};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fuzzing::{Case, Input};
 use crate::{Kernel, NdRange, Program};
 
@@ -38,7 +38,7 @@ impl LaunchArgs {
     /// The kernel that the words choose, and its arguments.
     pub(super) fn prepare(&self, program: &Program) -> Result<(Kernel, Vec<Argument>)> {
         let kernel = self.choose_kernel(program)?;
-        let arguments = argument::parse_all(&self.arguments, kernel.info())?;
+        let arguments = argument::parse_all(&self.arguments, &kernel)?;
         Ok((kernel, arguments))
     }
 
@@ -82,6 +82,7 @@ impl LaunchArgs {
             Argument::Buffer(array) => Ok(Input::Buffer(array.bytes)),
             Argument::Local(size) => Ok(Input::Local(size as u64)),
             Argument::Null => Ok(Input::Null),
+            _ => Err(Error::unsupported("this command takes no images, samplers, pipes or queues")),
         };
         let inputs = arguments.into_iter().map(input).collect::<Result<_>>()?;
         Case::new(spirv, &kernel.info().name, &self.range(), inputs)

@@ -5,8 +5,10 @@ mod array;
 pub(super) mod check;
 mod element;
 mod guarded;
+mod image;
 mod launch;
 mod npy;
+mod png;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -23,12 +25,17 @@ pub(super) const FORMS: &str = "\
 Each argument of the kernel is one of:
   2.5  -7  0xff  1,2,3,4   a number, or the numbers of a vector or struct
   FILE.npy                 an array from NumPy
+  FILE.png                 a picture, as an array of height x width x 4
   raw:TYPE:FILE            the bytes of any other file
   zeros:TYPE:N             N zeros; N may be a shape, such as 480x640
   TYPE:1,2,3               these elements
   local:BYTES              local memory
   null                     a null pointer
+  linear,clamp,normalised  a sampler
+  pipe:TYPE:N[:ARRAY]      a pipe with room for N packets, and those that it starts with
+  queue:BYTES              a device queue
 TYPE is one of i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64.
+An image is any array, such as in.png or zeros:u8:480x640x4, perhaps after a format: rgba-uint8:in.png.
 
 Example:
   spirlift run k.spv --global 1024 --local 64 2.5 x.npy zeros:f32:1024 --save 2=y.npy";
@@ -42,7 +49,7 @@ const MOST_SHOWN: usize = 1024;
 pub(super) struct Args {
     #[command(flatten)]
     launch: LaunchArgs,
-    /// Write the buffer with this position or name: as an array to *.npy, or else raw (repeatable)
+    /// Write the buffer with this position or name: to *.npy or *.png, or else raw (repeatable)
     #[arg(long, value_name = "INDEX=FILE", value_parser = parse_save)]
     save: Vec<(String, PathBuf)>,
     /// Print the buffer with this position or name (repeatable) [default, without --save: those
@@ -84,6 +91,7 @@ impl Args {
         }
         self.start(&kernel, &self.launch.range(), &mut arguments)?;
 
+        arguments.iter_mut().for_each(Argument::collect_packets);
         self.save(&saved, &arguments)?;
         let Some(before) = before else { return show(&printed, usize::MAX, info, &arguments) };
         let changed = |&position: &usize| {
@@ -108,8 +116,9 @@ impl Args {
     fn save(&self, positions: &[usize], arguments: &[Argument]) -> Result<()> {
         let arrays = positions.iter().filter_map(|&position| arguments[position].buffer());
         let paths = self.save.iter().map(|(_, path)| path.as_path());
-        let contents: Vec<_> =
-            paths.zip(arrays).map(|(path, array)| (path, array.file_contents(path))).collect();
+        let contents =
+            paths.zip(arrays).map(|(path, array)| Ok((path, array.file_contents(path)?)));
+        let contents: Vec<_> = contents.collect::<Result<_>>()?;
         write_files(
             &contents
                 .iter()

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::layout::{Field, HostType, Layouts, Record};
 use super::names::{Language, is_identifier};
-use super::{comment, cpu_level, exported, free_items, local_size_limits, uses_services};
+use super::{comment, cpu_level, exported, free_items, image, local_size_limits, uses_services};
 use crate::emit::symbol;
 use crate::ir::{Function, Kernel, Module, Type};
 use crate::target::Target;
@@ -32,7 +32,7 @@ pub(crate) fn c_header(module: &Module, target: &Target, prefix: &str) -> String
 #pragma clang diagnostic ignored \"-Wunused-function\"
 #endif
 
-{launch}{printf}
+{launch}{printf}{images}
 #ifdef __cplusplus
 extern \"C\" {{
 #endif
@@ -46,6 +46,7 @@ extern \"C\" {{
 #endif
 ",
         launch = include_str!("support/launch.h"),
+        images = image::c_support(module),
         printf = if uses_services(module) { include_str!("support/printf.h") } else { "" },
     )
 }
@@ -195,6 +196,8 @@ fn declare(ty: &HostType, declarator: &str) -> String {
         HostType::Float(32) => format!("float {declarator}"),
         HostType::Float(_) => format!("double {declarator}"),
         HostType::LocalSize => format!("uint64_t {declarator}"),
+        HostType::Image { .. } => format!("const spirlift_image *{declarator}"),
+        HostType::Sampler => format!("spirlift_sampler {declarator}"),
         HostType::Array(element, count) => declare(element, &format!("{declarator}[{count}]")),
         HostType::Record { name, .. } => format!("{name} {declarator}"),
         HostType::Pointer { to, constant } => {

@@ -5,7 +5,7 @@
 
 use super::names::{Language, Scope, plain};
 use crate::abi::argument_offsets;
-use crate::ir::{ArgInfo, ArgKind, DataType, KernelInfo, Qualifier, Space};
+use crate::ir::{Access, ArgInfo, ArgKind, DataType, KernelInfo, Qualifier, Space};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum HostType {
@@ -21,6 +21,11 @@ pub(super) enum HostType {
     },
     /// The size of a local argument.
     LocalSize,
+    /// A pointer to the description of an image.
+    Image {
+        writable: bool,
+    },
+    Sampler,
     Array(Box<HostType>, u64),
     Record {
         name: String,
@@ -37,7 +42,8 @@ impl HostType {
     fn size(&self) -> u64 {
         match self {
             Self::Int { bits, .. } | Self::Float(bits) => u64::from(bits / 8),
-            Self::Pointer { .. } | Self::LocalSize => 8,
+            Self::Pointer { .. } | Self::LocalSize | Self::Image { .. } => 8,
+            Self::Sampler => 4,
             Self::Array(element, count) => element.size().saturating_mul(*count),
             Self::Record { size, .. } => *size,
         }
@@ -163,6 +169,10 @@ impl Layouts {
             .is_some_and(|name| unsigned.iter().any(|word| name.starts_with(word)));
         match arg.kind {
             ArgKind::Local => HostType::LocalSize,
+            ArgKind::Image { access, .. } => {
+                HostType::Image { writable: access != Access::ReadOnly }
+            }
+            ArgKind::Sampler => HostType::Sampler,
             ArgKind::Buffer(space) => {
                 // Optimisers turn pointers to anything into pointers to bytes.
                 let is_known = |data: &&DataType| match data {

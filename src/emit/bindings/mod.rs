@@ -4,6 +4,7 @@
 //! them. What does not depend on the kernels is in the files under `support`.
 
 mod c;
+mod image;
 mod layout;
 mod names;
 mod rust;

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use super::layout::{Field, HostType, Layouts, Record};
 use super::names::{Language, Scope, is_identifier};
-use super::{comment, cpu_level, exported, free_items, local_size_limits, uses_services};
+use super::{comment, cpu_level, exported, free_items, image, local_size_limits, uses_services};
 use crate::emit::symbol;
 use crate::ir::{Function, Kernel, Module, Type};
 use crate::services::printf;
@@ -35,6 +35,10 @@ pub use launch::{{Error, Range}};
             out += &format!("\nmod {name} {{\n{source}}}\n");
         }
         out += "}\n";
+    }
+    let images = image::rust_support(module);
+    if !images.is_empty() {
+        out += &format!("\n/// Images and samplers.\n{ALLOW}\npub mod image {{\n{images}}}\n");
     }
     let mut functions = Scope::new(Language::Rust, [""]);
     let mut layouts = Layouts::new(Language::Rust, []);
@@ -151,9 +155,15 @@ const _: () = assert!(::core::mem::size_of::<{name}>() == {size}{offsets});
 
 /// A buffer is a slice, of any plain type if the module does not say.
 fn parameter(Field { name, ty, .. }: &Field) -> String {
-    let HostType::Pointer { to, constant } = ty else { return format!(", {name}: {}", spell(ty)) };
-    let element = to.as_deref().map_or_else(|| "impl Copy".to_owned(), spell);
-    format!(", {name}: &{}[{element}]", if *constant { "" } else { "mut " })
+    match ty {
+        HostType::Pointer { to, constant } => {
+            let element = to.as_deref().map_or_else(|| "impl Copy".to_owned(), spell);
+            format!(", {name}: &{}[{element}]", if *constant { "" } else { "mut " })
+        }
+        HostType::Image { writable: true } => format!(", {name}: &mut image::ImageMut<'_>"),
+        HostType::Image { .. } => format!(", {name}: &image::Image<'_>"),
+        _ => format!(", {name}: {}", spell(ty)),
+    }
 }
 
 fn initialiser(Field { name, ty, is_padding, .. }: &Field) -> String {
@@ -161,6 +171,9 @@ fn initialiser(Field { name, ty, is_padding, .. }: &Field) -> String {
         HostType::Array(_, count) if *is_padding => format!(" {name}: [0; {count}],"),
         HostType::Pointer { constant: true, .. } => format!(" {name}: {name}.as_ptr().cast(),"),
         HostType::Pointer { .. } => format!(" {name}: {name}.as_mut_ptr().cast(),"),
+        HostType::Image { .. } => {
+            format!(" {name}: ::core::ptr::from_ref::<image::Image<'_>>({name}).cast(),")
+        }
         _ => format!(" {name},"),
     }
 }
@@ -170,6 +183,8 @@ fn spell(ty: &HostType) -> String {
         HostType::Int { bits, signed } => format!("{}{bits}", if *signed { 'i' } else { 'u' }),
         HostType::Float(bits) => format!("f{bits}"),
         HostType::LocalSize => "usize".to_owned(),
+        HostType::Image { .. } => "*const ::core::ffi::c_void".to_owned(),
+        HostType::Sampler => "image::Sampler".to_owned(),
         HostType::Array(element, count) => format!("[{}; {count}]", spell(element)),
         HostType::Record { name, .. } => name.clone(),
         HostType::Pointer { to, constant } => {
