@@ -155,7 +155,7 @@ impl Model<'_> {
         match inst.op {
             // Alone, an item that walks down a column uses a sliver of each cache line.
             Op::Load(_) | Op::Store(_) if in_loop && self.access(value) == Access::Consecutive => {
-                if inst.flags.contains(Flags::SPECULATIVE) || self.moved_type(value).bytes() >= 16 {
+                if inst.flags.contains(Flags::SPECULATIVE) {
                     0.0
                 } else {
                     8.0
@@ -183,10 +183,7 @@ impl Model<'_> {
         match (self.access(value), masked) {
             (Access::Once, _) => 2.0,
             (Access::Consecutive, _) => {
-                // The items' own vectors are transposed, with two shuffles for each register.
-                let moved = self.moved_type(value);
-                let steps = if moved.is_vector() { 3.0 } else { 1.0 };
-                steps * registers(moved) + if masked { LANES } else { 0.0 }
+                registers(self.moved_type(value)) + if masked { LANES } else { 0.0 }
             }
             (Access::Strided, false) => 1.5 * LANES,
             (Access::Strided, true) | (Access::Scattered, false) => 2.5 * LANES,
