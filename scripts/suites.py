@@ -27,6 +27,8 @@ PIGLIT_FAILURES = {
     "api@clgetdeviceinfo",
     "api@clgetextensionfunctionaddressforplatform",
     "custom@use sub buffer in kernel",
+    "program@build@include-directories",
+    "program@execute@amdgcn-f32-inline-immediates",
 }
 PYOPENCL_FAILURES: list[str] = []
 

@@ -34,6 +34,10 @@ impl Inputs {
     ) -> Result<Self> {
         let (mut files, mut warnings) = (paths.to_vec(), String::new());
         let (mut names, mut spirv, mut parsed) = (Vec::new(), Vec::new(), Vec::new());
+        let mut source = source.clone();
+        if paths.len() > 1 {
+            source.one_of_several();
+        }
         for path in paths {
             let name = if path == Path::new("-") {
                 "the standard input".to_owned()
@@ -41,7 +45,7 @@ impl Inputs {
                 path.display().to_string()
             };
             let bytes = if is_source(path) {
-                let compiled = Source::from_file(path)?.compile(source)?;
+                let compiled = Source::from_file(path)?.compile(&source)?;
                 warnings.push_str(compiled.warnings());
                 files.extend_from_slice(compiled.included_files());
                 compiled.spirv().to_vec()
@@ -88,7 +92,8 @@ fn link_with_ir(
     if !spirv.is_empty() {
         let exports = std::mem::take(&mut options.exports);
         modules.push(Program::link_named(spirv, &options)?.to_ir());
-        (options.exports, options.spec) = (exports, Vec::new());
+        options = options.without_spec_constants();
+        options.exports = exports;
     }
     let linked = if modules.len() == 1 { modules.remove(0) } else { front::link(modules)? };
     Program::from_ir(linked, &options)

@@ -9,6 +9,7 @@ use super::pace::Pace;
 use super::program::{Program, close};
 use super::range::{Grid, NdRange};
 use super::schedule::{self, Call};
+use super::scratch::Scratch;
 use super::services::ServiceTable;
 use super::specialisations::Specialisations;
 use super::traits::KernelTraits;
@@ -91,9 +92,11 @@ impl Kernel {
     /// Compiles what a launch with this range and these arguments needs, and runs nothing.
     ///
     /// # Errors
-    /// If the range or arguments do not fit, or the kernel cannot be compiled.
+    /// If the range or arguments do not fit, the kernel cannot be compiled, or there is not enough
+    /// memory for its local and private variables.
     pub fn prepare(&self, range: &NdRange, args: &[Arg<'_>]) -> Result<()> {
-        self.named(self.plan(range, args).map(drop))
+        let plan = self.named(self.plan(range, args))?;
+        self.named(Scratch::check(plan.map_or(0, |plan| plan.call.scratch_bytes)))
     }
 
     /// Runs the kernel as native code on all cores, and returns when it is done.

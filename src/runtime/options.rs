@@ -1,5 +1,7 @@
 //! The choices that a user makes for a whole program.
 
+use std::collections::BTreeMap;
+
 use super::pool::{MAX_THREADS, default_threads};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::Pipeline;
@@ -10,6 +12,7 @@ use crate::spirv::SpecValue;
 #[must_use]
 pub struct Options {
     pub(crate) spec: Vec<(u32, SpecValue)>,
+    pub(super) module_spec: Vec<(usize, u32, SpecValue)>,
     pub(crate) exports: Vec<String>,
     pub(crate) width: Option<u8>,
     pub(crate) pipeline: Pipeline,
@@ -27,6 +30,14 @@ impl Options {
     pub fn spec_constant(mut self, id: u32, value: SpecValue) -> Self {
         self.spec.retain(|(earlier, _)| *earlier != id);
         self.spec.push((id, value));
+        self
+    }
+
+    /// Sets a specialisation constant in one module, given by its place among those that are
+    /// linked. This wins over [`spec_constant`](Self::spec_constant).
+    pub fn module_spec_constant(mut self, module: usize, id: u32, value: SpecValue) -> Self {
+        self.module_spec.retain(|earlier| (earlier.0, earlier.1) != (module, id));
+        self.module_spec.push((module, id, value));
         self
     }
 
@@ -57,6 +68,18 @@ impl Options {
     /// instructions. By default there is no limit, and native code never has one.
     pub fn step_limit(self, steps: u64) -> Self {
         Self { step_limit: Some(steps), ..self }
+    }
+
+    /// The specialisation constants that are set for one module.
+    pub(super) fn spec_of(&self, module: usize) -> Vec<(u32, SpecValue)> {
+        let own = self.module_spec.iter().filter(|entry| entry.0 == module);
+        let own = own.map(|(_, id, value)| (*id, value.clone()));
+        self.spec.iter().cloned().chain(own).collect::<BTreeMap<_, _>>().into_iter().collect()
+    }
+
+    /// The same options, for a program whose specialisation constants have been applied.
+    pub(crate) fn without_spec_constants(self) -> Self {
+        Self { spec: Vec::new(), module_spec: Vec::new(), ..self }
     }
 
     pub(crate) fn thread_count(&self) -> usize {

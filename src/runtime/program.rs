@@ -61,12 +61,13 @@ impl Program {
         if modules.is_empty() {
             return Err(Error::invalid("a program needs at least one module"));
         }
-        let lift = |(name, bytes): &(String, &[u8])| {
+        let lift = |(index, (name, bytes)): (usize, &(String, &[u8]))| {
             let locate = |error: Error| if name.is_empty() { error } else { error.within(name) };
-            spirv::lift(bytes, &options.spec).map_err(locate)
+            spirv::lift(bytes, &options.spec_of(index)).map_err(locate)
         };
         compiling(|| {
-            let (lifted, infos): (_, Vec<_>) = modules.iter().map(lift).collect::<Result<_>>()?;
+            let (lifted, infos): (_, Vec<_>) =
+                modules.iter().enumerate().map(lift).collect::<Result<_>>()?;
             check_spec_ids(options, &infos)?;
             Self::from_module(front::link(lifted)?, infos, options)
         })
@@ -197,15 +198,19 @@ pub(super) fn close(mut module: Module) -> Result<Module> {
 }
 
 fn check_spec_ids(options: &Options, modules: &[ModuleInfo]) -> Result<()> {
-    let ids =
-        || modules.iter().flat_map(|module| &module.spec_constants).map(|constant| constant.id);
-    match options.spec.iter().find(|(id, _)| !ids().any(|known| known == *id)) {
-        None => Ok(()),
-        Some((id, _)) => Err(Error::new(
-            ErrorKind::Launch,
-            format!("no specialisation constant has the id {id}; the program has {}", list(ids())),
-        )),
-    }
+    let check = |id: u32, modules: &[ModuleInfo], owner: &str| {
+        let ids = || modules.iter().flat_map(|module| &module.spec_constants).map(|known| known.id);
+        if ids().any(|known| known == id) {
+            return Ok(());
+        }
+        let message =
+            format!("no specialisation constant has the id {id}; {owner} has {}", list(ids()));
+        Err(Error::new(ErrorKind::Launch, message))
+    };
+    options.spec.iter().try_for_each(|(id, _)| check(*id, modules, "the program"))?;
+    options.module_spec.iter().try_for_each(|&(module, id, _)| {
+        check(id, modules.get(module..=module).unwrap_or_default(), "its module")
+    })
 }
 
 fn find_export(module: &Module, name: &str) -> Result<FuncId> {

@@ -27,6 +27,11 @@ impl Scratch {
         Ok(Self(block))
     }
 
+    /// Fails now if [`take`](Self::take) would.
+    pub(super) fn check(size: u64) -> Result<()> {
+        if size <= MOST_KEPT as u64 { Ok(()) } else { Self::take(size).map(drop) }
+    }
+
     pub(super) fn address(&mut self) -> *mut u8 {
         self.0.as_mut_ptr()
     }

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
 use super::tools::Route;
-use super::{CompiledSource, Source, SourceOptions, includes, io_error, language};
+use super::{CompiledSource, Source, SourceOptions, includes, io_error, language, repairs};
 use crate::{Error, ErrorKind, Result, spirv};
 
 /// Settings that would change what clang does behind the cache's back.
@@ -17,10 +17,16 @@ const HIDDEN_SETTINGS: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPT
 /// What both routes tell clang. Our passes do the optimising: at `-O2` clang takes several times
 /// as long and more often writes an invalid module.
 pub(super) fn front_end_flags(options: &SourceOptions) -> Vec<OsString> {
+    // At `-O0`, a plain `inline` function is an import with no body. Exporting it leaves the
+    // inlining to our passes, but would clash with the same function in another module.
+    let inline = if options.is_one_of_several {
+        "-Dinline=inline __attribute__((always_inline))"
+    } else {
+        "-fgnu89-inline"
+    };
     let fixed = [
         "-O0",
-        // Otherwise a plain `inline` function is an import with no body.
-        "-fgnu89-inline",
+        inline,
         "-fno-discard-value-names",
         "-fno-crash-diagnostics",
         "-fno-color-diagnostics",
@@ -94,13 +100,13 @@ impl<'a> Job<'a> {
     fn run(&self, route: &Route) -> Result<CompiledSource> {
         let warnings = match route {
             Route::Direct { clang } => {
-                let mut clang = self.clang(clang);
+                let mut clang = self.clang(clang, &repairs::for_direct_route())?;
                 clang.args(["--target=spirv64", "-fintegrated-objemitter"]);
                 clang.args(["-mllvm", language::SPIRV_EXTENSIONS]);
                 self.make("module.spv", clang)?
             }
             Route::Translated { clang, clang_version, translator } => {
-                let mut clang = self.clang(clang);
+                let mut clang = self.clang(clang, &repairs::for_translated_route())?;
                 clang.args(["--target=spir64", "-emit-llvm"]);
                 if matches!(clang_version, 15 | 16) {
                     clang.args(["-Xclang", "-no-opaque-pointers"]);
@@ -138,7 +144,8 @@ impl<'a> Job<'a> {
         Ok(files)
     }
 
-    fn clang(&self, program: &Path) -> Command {
+    fn clang(&self, program: &Path, repairs: &str) -> Result<Command> {
+        self.write("repairs.h".as_ref(), repairs.as_bytes())?;
         let mut clang = Command::new(program);
         for setting in HIDDEN_SETTINGS {
             clang.env_remove(setting);
@@ -146,10 +153,11 @@ impl<'a> Job<'a> {
         clang.arg("-iquote").arg(includes::as_argument(self.source.folder()));
         clang.arg("-I").arg(self.path("headers"));
         clang.arg("-include").arg(self.path("prelude.h"));
+        clang.arg("-include").arg(self.path("repairs.h"));
         clang.args(["-MD", "-MT", "module", "-MF"]).arg(self.path("source.d"));
         clang.args(front_end_flags(self.options));
         clang.args(["-c", "-x", "cl"]).arg(self.path("text/.cl")).stdin(Stdio::null());
-        clang
+        Ok(clang)
     }
 
     /// Runs a tool that writes `output`, and returns what it printed.

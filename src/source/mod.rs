@@ -8,6 +8,7 @@ mod includes;
 mod job;
 mod language;
 mod options;
+mod repairs;
 mod tools;
 
 use std::path::{Component, Path, PathBuf};
@@ -129,6 +130,8 @@ impl Source {
         key.add(env!("CARGO_PKG_VERSION"));
         key.add(tools.identity());
         key.add(language::prelude());
+        key.add(repairs::for_direct_route());
+        key.add(repairs::for_translated_route());
         key.add_all(job::front_end_flags(options).iter().map(|flag| flag.as_encoded_bytes()));
         key.add(self.path.as_deref().unwrap_or(Path::new("")).as_os_str().as_encoded_bytes());
         key.add(&self.text);

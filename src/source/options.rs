@@ -32,11 +32,17 @@ pub struct SourceOptions {
     pub(super) version: &'static str,
     pub(super) flags: Vec<String>,
     pub(super) include_folders: Vec<PathBuf>,
+    pub(super) is_one_of_several: bool,
 }
 
 impl Default for SourceOptions {
     fn default() -> Self {
-        Self { version: "CL1.2", flags: Vec::new(), include_folders: Vec::new() }
+        Self {
+            version: "CL1.2",
+            flags: Vec::new(),
+            include_folders: Vec::new(),
+            is_one_of_several: false,
+        }
     }
 }
 
@@ -71,6 +77,12 @@ impl SourceOptions {
     /// Adds a folder to look for headers in.
     pub fn include(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
         self.include_folders.push(folder.into());
+        self
+    }
+
+    /// Says that the module will be linked with others, which may have the same `inline` functions.
+    pub fn one_of_several(&mut self) -> &mut Self {
+        self.is_one_of_several = true;
         self
     }
 

@@ -5,6 +5,7 @@ use tempfile::TempDir;
 
 use super::tools::Route;
 use super::*;
+use crate::{Arg, NdRange, Program};
 
 /// A folder with a cache, and scripts that stand in for the tools.
 struct Machine(TempDir);
@@ -190,4 +191,50 @@ fn diagnostics_name_the_users_files() {
     let error = compile_for_real(&source, "").unwrap_err().to_string();
     assert!(error.contains("\ndir/given.h:1:2: warning: hello"), "{error}");
     assert!(error.contains("my \"k\".cl:2:11: error: use of undeclared identifier"), "{error}");
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn builtins_that_clang_mistranslates_are_right() {
+    let text = "
+        kernel void k(global int *out, global const char *c, global const uchar *u, global half *h) {
+            out[0] = convert_int(c[0]);
+            out[1] = convert_uint4((uchar4)(0, u[0], 0, 0)).y;
+            out[2] = convert_char_sat(convert_int_rtp(c[0]) * 100);
+            out[3] = convert_uchar2_sat(convert_uint2_sat_rte((uchar2)(u[0])) << 24).x;
+            out[4] = convert_int_sat_rtn(c[0] / 2.0f) + 10 * convert_int(c[0] / 2.0f);
+            out[5] = vloada_half3(1, h).x;
+        }";
+    let compiled = compile_for_real(&Source::from_text(text), "-Werror -Wall").unwrap();
+    let kernel = Program::new(compiled.spirv()).unwrap().kernel("k").unwrap();
+    let (mut out, halves) = ([0i32; 6], [0u16, 0, 0, 0, 0x4000, 0, 0, 0]);
+    let inputs = [Arg::input(&[-3i8]), Arg::input(&[200u8]), Arg::input(&halves)];
+    let mut args: Vec<_> = [Arg::buffer(&mut out)].into_iter().chain(inputs).collect();
+    kernel.interpret(&NdRange::new(&[1]), &mut args).unwrap();
+    drop(args);
+    assert_eq!(out, [-3, 200, -128, 255, -12, 2]);
+}
+
+#[test]
+#[ignore = "needs clang and llvm-spirv"]
+fn predicates_and_float_exchanges_are_right_by_both_routes() {
+    let text = "
+        kernel void k(global int *out, global atomic_float *cell) {
+            out[0] = work_group_all(2) + 2 * sub_group_any(256) + 4 * sub_group_ballot(2).x;
+            out[1] = sub_group_clustered_reduce_logical_and(2, 1);
+            float seen = 1;
+            out[2] = atomic_compare_exchange_strong(cell, &seen, 5);
+            out[3] = atomic_compare_exchange_weak_explicit(
+                cell, &seen, seen * 2, memory_order_relaxed, memory_order_relaxed);
+            out[4] = atomic_load(cell);
+        }";
+    for options in ["-cl-std=CL3.0 -Werror -Wall", "-cl-std=CL2.0 -g"] {
+        let compiled = compile_for_real(&Source::from_text(text), options).unwrap();
+        let kernel = Program::new(compiled.spirv()).unwrap().kernel("k").unwrap();
+        let (mut out, mut cell) = ([0i32; 5], [3f32]);
+        kernel
+            .interpret(&NdRange::new(&[1]), &mut [Arg::buffer(&mut out), Arg::buffer(&mut cell)])
+            .unwrap();
+        assert_eq!(out, [7, 1, 0, 1, 6], "{options}");
+    }
 }

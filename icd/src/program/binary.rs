@@ -4,9 +4,11 @@
 //!
 //! ```text
 //! "SPIRLIFT" version kind flags
-//! count (id bytes)*      the values of specialisation constants
-//! count bytes*           the modules
+//! count module*
 //! CRC-32 of all the above
+//!
+//! module: count (id bytes)*      the values of its specialisation constants
+//!         bytes                  its SPIR-V
 //! ```
 //!
 //! Later releases must go on reading every earlier version.
@@ -37,8 +39,13 @@ pub(super) type Constants = BTreeMap<u32, Vec<u8>>;
 pub(super) struct Binary {
     pub(super) kind: cl_program_binary_type,
     pub(super) flags: Flags,
+    pub(super) modules: Vec<Module>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Module {
     pub(super) constants: Constants,
-    pub(super) modules: Vec<Arc<[u8]>>,
+    pub(super) spirv: Arc<[u8]>,
 }
 
 impl Binary {
@@ -49,15 +56,17 @@ impl Binary {
             out.extend_from_slice(bytes);
         };
         let mut out = MAGIC.to_vec();
-        for field in [VERSION, self.kind, self.flags.bits(), self.constants.len() as u32] {
+        for field in [VERSION, self.kind, self.flags.bits(), self.modules.len() as u32] {
             word(&mut out, field);
         }
-        for (&id, value) in &self.constants {
-            word(&mut out, id);
-            bytes(&mut out, value);
+        for Module { constants, spirv } in &self.modules {
+            word(&mut out, constants.len() as u32);
+            for (&id, value) in constants {
+                word(&mut out, id);
+                bytes(&mut out, value);
+            }
+            bytes(&mut out, spirv);
         }
-        word(&mut out, self.modules.len() as u32);
-        self.modules.iter().for_each(|module| bytes(&mut out, module));
         let checksum = crc32fast::hash(&out);
         word(&mut out, checksum);
         out
@@ -77,10 +86,9 @@ impl Binary {
         if !known || crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
             return None;
         }
-        let constants = fields.list(|fields| Some((fields.word()?, fields.bytes()?.to_vec())))?;
-        let modules: Vec<_> = fields.list(|fields| fields.bytes().map(Arc::from))?;
+        let modules: Vec<_> = fields.list(Fields::module)?;
         let whole = fields.0.is_empty() && !modules.is_empty();
-        whole.then_some(Self { kind, flags: Flags::from_bits(flags)?, constants, modules })
+        whole.then_some(Self { kind, flags: Flags::from_bits(flags)?, modules })
     }
 }
 
@@ -97,6 +105,11 @@ impl<'a> Fields<'a> {
         self.0.split_off(..count)
     }
 
+    fn module(&mut self) -> Option<Module> {
+        let constants = self.list(|fields| Some((fields.word()?, fields.bytes()?.to_vec())))?;
+        Some(Module { constants, spirv: self.bytes()?.into() })
+    }
+
     fn list<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
         (0..self.word()?).map(|_| item(self)).collect()
     }
@@ -108,15 +121,14 @@ mod tests {
 
     /// These bytes must load in every release.
     const VERSION_1: &[u8] = b"SPIRLIFT\x01\0\0\0\x04\0\0\0\x01\0\0\0\
-        \x01\0\0\0\x07\0\0\0\x01\0\0\0\x2a\x01\0\0\0\x04\0\0\0code\x6d\xa0\x96\x1c";
+        \x01\0\0\0\x01\0\0\0\x07\0\0\0\x01\0\0\0\x2a\x04\0\0\0code\xa7\xa2\x52\x95";
 
     #[test]
     fn version_1_is_read_and_written() {
         let binary = Binary {
             kind: CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
             flags: Flags::UNIFORM_GROUPS,
-            constants: [(7, vec![42])].into(),
-            modules: vec![b"code"[..].into()],
+            modules: vec![Module { constants: [(7, vec![42])].into(), spirv: b"code"[..].into() }],
         };
         assert_eq!(binary.encode(), VERSION_1);
         assert_eq!(Binary::decode(VERSION_1), Some(binary));

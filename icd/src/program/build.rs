@@ -4,9 +4,9 @@ use std::ffi::c_char;
 use std::sync::Arc;
 
 use opencl_sys::*;
-use spirlift::{Options, Source, SourceOptions, SpecValue};
+use spirlift::{ErrorKind, Options, Source, SourceOptions, SpecValue};
 
-use super::{Binary, Executable, Flags, Origin, Program};
+use super::{Binary, Executable, Flags, Module, Origin, Program};
 use crate::boundary::entry::{code, guarded};
 use crate::boundary::{Address, Handle, In, Out, Ref};
 use crate::context::{self, Context};
@@ -81,8 +81,9 @@ pub(crate) fn compile(
     require(matches!(program.origin, Origin::Source(_) | Origin::Il(..)), CL_INVALID_OPERATION)?;
     let mut build = Build::begin(&program, options)?;
     let outcome = guarded(|| {
-        let options = build.compiler_options(CL_INVALID_COMPILER_OPTIONS)?;
-        let object = build.compile(&options, &headers, CL_COMPILE_PROGRAM_FAILURE)?;
+        let mut options = build.compiler_options(CL_INVALID_COMPILER_OPTIONS)?;
+        let object =
+            build.compile(options.one_of_several(), &headers, CL_COMPILE_PROGRAM_FAILURE)?;
         build.keep(object, CL_COMPILE_PROGRAM_FAILURE)
     });
     build.end(outcome, notify, data)
@@ -142,15 +143,13 @@ fn makes_library(options: &str) -> Result<bool> {
 fn join(context: &Ref<Context>, inputs: &[Handle<Program>]) -> Result<Binary> {
     require(!inputs.is_empty(), CL_INVALID_VALUE)?;
     let kind = CL_PROGRAM_BINARY_TYPE_LIBRARY;
-    let (flags, constants, modules) = Default::default();
-    let mut joined = Binary { kind, flags, constants, modules };
+    let mut joined = Binary { kind, flags: Flags::empty(), modules: Vec::new() };
     for input in inputs {
         let input = input.get()?;
         context::require_same(&input.context, context).or(Err(CL_INVALID_PROGRAM))?;
         let binary = lock(&input.state).binary.clone().ok_or(CL_INVALID_OPERATION)?;
         require(binary.kind != CL_PROGRAM_BINARY_TYPE_EXECUTABLE, CL_INVALID_OPERATION)?;
         joined.flags |= binary.flags;
-        joined.constants.extend(binary.constants);
         joined.modules.extend(binary.modules);
     }
     Ok(joined)
@@ -212,7 +211,7 @@ impl<'a> Build<'a> {
     ) -> Result<Binary> {
         let mut flags = Flags::empty();
         flags.set(Flags::UNIFORM_GROUPS, options.asks_for_uniform_groups());
-        let module = match &self.program.origin {
+        let spirv = match &self.program.origin {
             Origin::Source(text) => {
                 let mut source = Source::from_text(text.as_slice());
                 let added =
@@ -230,12 +229,8 @@ impl<'a> Build<'a> {
             Origin::Binary(binary) => return Ok(binary.clone()),
             Origin::Linker => return Err(CL_INVALID_OPERATION),
         };
-        Ok(Binary {
-            kind: CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-            flags,
-            constants: lock(&self.program.state).constants.clone(),
-            modules: vec![module],
-        })
+        let module = Module { constants: lock(&self.program.state).constants.clone(), spirv };
+        Ok(Binary { kind: CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, flags, modules: vec![module] })
     }
 
     /// Finishes an object or library, whose modules must be sound but may import anything.
@@ -247,20 +242,30 @@ impl<'a> Build<'a> {
     /// Finishes an executable.
     fn link(&mut self, binary: Binary, failure: cl_int) -> Result<Built> {
         let code = self.logged(self.read(&binary), failure)?;
-        self.logged(code.check(), failure)?;
+        match code.check() {
+            // Launching such a kernel is `CL_OUT_OF_RESOURCES`, and the others can still run.
+            Err(error) if error.kind() == ErrorKind::Limit => {
+                self.log += &format!("warning: {error}\n")
+            }
+            outcome => self.logged(outcome, failure)?,
+        }
         let executable = Executable { code, flags: binary.flags };
         Ok((Binary { kind: CL_PROGRAM_BINARY_TYPE_EXECUTABLE, ..binary }, Some(executable.into())))
     }
 
     fn read(&self, binary: &Binary) -> spirlift::Result<spirlift::Program> {
         let first_reading = lock(&self.program.state).first_reading.take();
-        if let Some(reading) = first_reading.filter(|_| binary.constants.is_empty()) {
+        let is_as_given = binary.modules.iter().all(|module| module.constants.is_empty());
+        if let Some(reading) = first_reading.filter(|_| is_as_given) {
             return Ok(reading);
         }
-        let options = binary.constants.iter().fold(Options::new(), |options, (&id, value)| {
-            options.spec_constant(id, SpecValue::Bytes(value.clone()))
-        });
-        let modules: Vec<&[u8]> = binary.modules.iter().map(Arc::as_ref).collect();
+        let mut options = Options::new();
+        for (index, module) in binary.modules.iter().enumerate() {
+            for (&id, value) in &module.constants {
+                options = options.module_spec_constant(index, id, SpecValue::Bytes(value.clone()));
+            }
+        }
+        let modules: Vec<&[u8]> = binary.modules.iter().map(|module| &*module.spirv).collect();
         spirlift::Program::link(&modules, &options)
     }
 }

@@ -8,7 +8,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::{Arc, Mutex};
 
 pub(crate) use binary::Flags;
-use binary::{Binary, Constants};
+use binary::{Binary, Constants, Module};
 use opencl_sys::*;
 use spirlift::ErrorKind;
 

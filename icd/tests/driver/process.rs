@@ -65,7 +65,7 @@ fn threads_share_a_queue() {
 
 #[test]
 #[cfg(target_os = "linux")]
-#[ignore = "takes a minute"]
+#[ignore = "runs for a set time: SPIRLIFT_STRESS_SECONDS, or 12"]
 fn memory_stays_flat() {
     if let Some(output) = in_own_process(&[]) {
         return print!("{}", String::from_utf8_lossy(&output.stdout));
@@ -81,8 +81,10 @@ fn memory_stays_flat() {
         let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
         pages.split(' ').nth(1).unwrap().parse().unwrap()
     };
-    let (warm, later) = (resident_pages_after(15), resident_pages_after(45));
-    println!("resident pages: {warm} after 15 s, {later} after 60 s");
+    let seconds = std::env::var("SPIRLIFT_STRESS_SECONDS").map_or(12, |text| text.parse().unwrap());
+    let warm = resident_pages_after(seconds / 3);
+    let later = resident_pages_after(seconds - seconds / 3);
+    println!("resident pages: {warm} after {} s, {later} after {seconds} s", seconds / 3);
     assert!(later < warm + warm / 4);
 }
 
@@ -147,6 +149,80 @@ fn a_large_private_array_does_not_need_the_callers_stack() {
     };
     let thread = std::thread::Builder::new().stack_size(512 << 10).spawn(run).unwrap();
     assert_eq!(thread.join().unwrap(), [441, 64]);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn private_arrays_beyond_the_limit_or_the_machine_are_refused_at_launch() {
+    let text = c"
+        #define KERNEL(name, length) kernel void name(global int *data) { \\
+            int array[length], own = data[get_global_id(0)]; \\
+            array[own] = 7; \\
+            barrier(CLK_GLOBAL_MEM_FENCE); \\
+            data[get_global_id(0)] = array[data[get_global_id(0)]]; }
+        KERNEL(vast, 1 << 28) KERNEL(large, 15 << 20)";
+    let session = Session::new();
+    let program =
+        make!(clCreateProgramWithSource(session.context, 1, &mut text.as_ptr(), null())).unwrap();
+    assert_eq!(build(program, c""), CL_SUCCESS);
+    assert!(log(program).contains("private memory"), "{}", log(program));
+    let ([vast, large], buffer) =
+        ([c"vast", c"large"].map(|name| kernel(program, name)), session.buffer(&[0; 4096]));
+    set(vast, 0, buffer);
+    assert_eq!(session.launch(vast, &[1], &[1]), CL_OUT_OF_RESOURCES);
+    // This asks for 240 GiB, which a system that promises any amount will give.
+    set(large, 0, buffer);
+    match session.launch(large, &[4096], &[4096]) {
+        CL_SUCCESS => assert_eq!(session.read::<i32>(buffer), [7; 4096]),
+        code => assert_eq!(code, CL_OUT_OF_RESOURCES),
+    }
+    assert_eq!(session.run(large, &[0; 2], &[2], &[2]), [7; 2]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn idle_threads_sleep_and_no_signal_is_handled() {
+    if in_own_process(&[]).is_some() {
+        return;
+    }
+    let fields = |status: std::path::PathBuf, name: &str| -> Vec<String> {
+        let text = std::fs::read_to_string(status).unwrap();
+        text.lines().filter(|line| line.contains(name)).map(String::from).collect()
+    };
+    let handled = || fields("/proc/self/status".into(), "SigCgt");
+    let before = handled();
+    let session = Session::new();
+    one_round(session, 2);
+    let event = session.fill_after(session.buffer(&[0]), 1, &[]);
+    eventually(|| status(event) == CL_COMPLETE);
+    assert_eq!(handled(), before);
+
+    let of_drivers_threads = |name| -> Vec<String> {
+        let threads = std::fs::read_dir("/proc/self/task").unwrap();
+        let statuses = threads.map(|thread| thread.unwrap().path().join("status"));
+        let ours = statuses.filter(|status| !fields(status.clone(), "Name:\tspirlift").is_empty());
+        ours.flat_map(|status| fields(status, name)).collect()
+    };
+    eventually(|| {
+        let switches = of_drivers_threads("ctxt_switches");
+        std::thread::sleep(Duration::from_millis(100));
+        !switches.is_empty()
+            && switches == of_drivers_threads("ctxt_switches")
+            && of_drivers_threads("State:").iter().all(|state| state.contains("sleeping"))
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_library_exports_only_its_entry_points() {
+    let library = std::env::current_exe().unwrap().with_file_name("libspirlift_icd.so");
+    let listing = Command::new("nm").args(["-D", "--defined-only"]).arg(library).output().unwrap();
+    let listing = String::from_utf8(listing.stdout).unwrap();
+    let names: Vec<_> = listing.lines().filter_map(|line| line.split(' ').next_back()).collect();
+    assert_eq!(
+        names,
+        ["clGetExtensionFunctionAddress", "clGetPlatformInfo", "clIcdGetPlatformIDsKHR"]
+    );
 }
 
 #[test]

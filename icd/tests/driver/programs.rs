@@ -122,6 +122,39 @@ fn a_specialisation_constant_holds_from_the_next_build_and_in_its_binary() {
 }
 
 #[test]
+fn linked_programs_keep_their_own_specialisation_constants() {
+    let session = Session::new();
+    let at = fixture!("constant").windows(8).position(|name| name == b"constant").unwrap();
+    let inputs = [(b'a', Some(1)), (b'b', None), (b'c', Some(3))].map(|(initial, value)| {
+        let mut renamed = fixture!("constant").to_vec();
+        renamed[at] = initial;
+        let program = session.load(&renamed);
+        if let Some(value) = value {
+            ok!(clSetProgramSpecializationConstant(program, 7, 4, pointer::<i32>(&value)));
+        }
+        compiled(program)
+    });
+    let program = from_binary(session, &binary_of(link(session, c"", &inputs).0)).unwrap();
+    let run = |name| session.run(kernel(program, name), &[0], &[1], &[])[0];
+    assert_eq!([c"aonstant", c"bonstant", c"constant"].map(run), [1, 5, 3]);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn linked_programs_may_have_the_same_inline_function() {
+    let session = Session::new();
+    let inputs = [
+        c"inline int twice(int x) { return 2 * x; } int f(int x) { return twice(x) + 1; }",
+        c"inline int twice(int x) { return 2 * x; } int f(int x);
+          kernel void k(global int *o) { *o = twice(f(*o)); }",
+    ];
+    let (program, code) =
+        link(session, c"", &inputs.map(|text| compiled(from_source(session, text))));
+    assert_eq!(code, CL_SUCCESS, "{}", log(program));
+    assert_eq!(session.run(kernel(program, c"k"), &[10], &[1], &[]), [42]);
+}
+
+#[test]
 fn a_damaged_binary_is_refused() {
     let session = Session::new();
     let mut binary = binary_of(session.built(fixture!("constant")));

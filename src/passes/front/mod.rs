@@ -1,7 +1,7 @@
 //! The front: from what a producer wrote to a closed program.
 
 mod check_imports;
-mod demangle;
+pub(crate) mod demangle;
 mod link;
 mod prune;
 

@@ -64,7 +64,8 @@ impl Name {
             return None;
         }
         let mut parser = Parser { rest, seen: Vec::new(), template: Vec::new() };
-        let base = parser.function_name()?;
+        let name = parser.function_name()?;
+        let base = name.strip_prefix(super::DISGUISE).unwrap_or(&name).to_owned();
         let mut params = Vec::new();
         while !parser.rest.is_empty() && parser.rest != "v" {
             params.push(parser.param(DEEPEST_TYPE)?);

@@ -31,6 +31,9 @@ pub(crate) const PASS: Pass =
         .breaks(Properties::NO_COLLECTIVES.union(Properties::NO_BARRIERS))
         .breaks(Properties::NO_IMAGES.union(Properties::NO_PIPES));
 
+/// A builtin may have this before its name, which stops clang's back end from translating it.
+pub(crate) const DISGUISE: &str = "__spirlift_";
+
 fn run(module: &mut Module, _: &Context) -> Result<()> {
     let imports = module.functions().filter(|(_, f)| f.is_declaration() && f.refusal.is_none());
     let imports: Vec<_> = imports.filter_map(|(id, f)| Some((id, Name::parse(&f.name)?))).collect();

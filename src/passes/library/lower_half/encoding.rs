@@ -86,3 +86,25 @@ fn round_to_odd(b: &mut Builder<'_>, x: Value) -> Value {
     let odd = b.binary(Op::Or, truncated, inexact);
     b.bitcast(odd, float)
 }
+
+/// Adds floats that cannot overflow, rounding as [`round_to_odd`] does.
+pub(super) fn add_to_odd(b: &mut Builder<'_>, x: Value, y: Value) -> Value {
+    let (float, int) = (b.ty(x), b.ty(x).as_int());
+    // Knuth's two-sum gives exactly what was lost, or NaN if the sum is not finite.
+    let sum = b.binary(Op::FAdd, x, y);
+    let y_kept = b.binary(Op::FSub, sum, x);
+    let x_kept = b.binary(Op::FSub, sum, y_kept);
+    let [x_lost, y_lost] =
+        [(x, x_kept), (y, y_kept)].map(|(all, kept)| b.binary(Op::FSub, all, kept));
+    let lost = b.binary(Op::FAdd, x_lost, y_lost);
+
+    let [bits, lost_bits] = [sum, lost].map(|float| b.bitcast(float, int));
+    let signs = b.binary(Op::Xor, bits, lost_bits);
+    let overshot = b.binary_imm(Op::LShr, signs, 31);
+    let truncated = b.binary(Op::Sub, bits, overshot);
+    let odd = b.binary_imm(Op::Or, truncated, 1);
+    let (size, zero) = (b.unary(Op::FAbs, lost), b.function.float_constant(float, 0.0));
+    let inexact = b.fcmp(FloatCond::Ogt, size, zero);
+    let rounded = b.select(inexact, odd, bits);
+    b.bitcast(rounded, float)
+}

@@ -15,7 +15,7 @@ mod encoding;
 #[cfg(test)]
 mod tests;
 
-use encoding::{decode, encode};
+use encoding::{add_to_odd, decode, encode};
 
 use crate::analysis::properties::Properties;
 use crate::error::Result;
@@ -138,12 +138,11 @@ fn widen(b: &mut Builder<'_>, half: Value, to: Type) -> Value {
     if b.ty(float) == to { float } else { b.inst(Op::FResize, to, &[float]) }
 }
 
-/// In doubles the product is exact, and the sum loses only bits that cannot change the half.
+/// In floats the product is exact, and a sum that is rounded to odd can be rounded again.
 fn multiply_add(b: &mut Builder<'_>, operands: [Value; 3]) -> Value {
-    let double = b.ty(operands[0]).with_scalar(Scalar::F64);
-    let [x, y, z] = operands.map(|half| widen(b, half, double));
+    let [x, y, z] = operands.map(|half| decode(b, half));
     let product = b.binary(Op::FMul, x, y);
-    let sum = b.binary(Op::FAdd, product, z);
+    let sum = add_to_odd(b, product, z);
     encode(b, sum)
 }
 

@@ -95,3 +95,11 @@ fn arithmetic_agrees_with_the_evaluator() {
     agrees(Fcmp(FloatCond::Ult), Scalar::Bool, half, &pairs);
     agrees(Fma, half, half, &triples);
 }
+
+#[test]
+fn a_tiny_addend_breaks_a_tie_in_a_multiply_add() {
+    // 1.5 times an odd half lies midway between two halves, and a float cannot hold the sum.
+    let products = [0x7001, 0x7003, 0xf001, 0xf003].map(|odd| [0x3e00, odd]);
+    let cases = products.map(|[x, y]| [0x0001, 0x8001, 0].map(|z| [x, y, z]));
+    agrees(Op::Fma, Scalar::F16, Scalar::F16, cases.as_flattened());
+}
