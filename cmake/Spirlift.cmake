@@ -27,9 +27,20 @@ function(spirlift_add_library name)
     message(FATAL_ERROR "usage: spirlift_add_library(<name> SOURCES <file>... [OPTIONS <option>...])")
   endif()
 
-  if(CMAKE_CROSSCOMPILING AND NOT arg_OPTIONS MATCHES "(^|;)--target[;=]")
+  # CMake takes the dependency file's paths from the build folder, so those of -I are made absolute.
+  set(options "")
+  set(previous "")
+  list(TRANSFORM arg_OPTIONS REPLACE "^-I(.+)" "-I;\\1")
+  foreach(option ${arg_OPTIONS})
+    if(previous STREQUAL "-I" AND NOT option MATCHES "^\\$<")
+      cmake_path(ABSOLUTE_PATH option NORMALIZE)
+    endif()
+    list(APPEND options "${option}")
+    set(previous "${option}")
+  endforeach()
+  if(CMAKE_CROSSCOMPILING AND NOT options MATCHES "(^|;)--target[;=]")
     _spirlift_triple(triple)
-    list(APPEND arg_OPTIONS --target ${triple})
+    list(APPEND options --target ${triple})
   endif()
 
   set(sources "")
@@ -49,11 +60,10 @@ function(spirlift_add_library name)
 
   add_custom_command(
     OUTPUT "${object}" "${folder}/${name}.h"
-    COMMAND "${SPIRLIFT_EXECUTABLE}" build ${sources} ${arg_OPTIONS}
+    COMMAND "${SPIRLIFT_EXECUTABLE}" build ${sources} ${options}
             -o "${object}" --header "${folder}/${name}.h" --depfile "${folder}/${name}.d"
     DEPENDS ${sources} "${SPIRLIFT_EXECUTABLE}"
     DEPFILE "${folder}/${name}.d"
-    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Compiling ${name} with spirlift"
     VERBATIM)
 

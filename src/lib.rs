@@ -20,6 +20,17 @@
 //!
 //! [`Kernel::launch`] is `unsafe` because a kernel is C, and native code checks no address.
 //! [`Kernel::interpret`] takes the same arguments, checks every access, and is safe.
+//!
+//! | To | See |
+//! |---|---|
+//! | Ship kernels without the compiler | [`Build`] in a build script, or [`Object`] |
+//! | Compile OpenCL C with an installed clang | [`Source`] |
+//! | Find races and stray accesses | [`Kernel::diagnose`] |
+//! | Write a pass | [`passes`], [`ir`], [`analysis`], [`Pipeline`] and [`testing`] |
+//! | Generate code from Rust | [`typed`] |
+//! | Fuzz a compiler | [`fuzzing`] |
+
+#![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
 mod abi;
 pub mod analysis;

@@ -73,7 +73,13 @@ impl Interpreter {
         arguments: &[Argument],
         buffers: &mut [&mut [u8]],
     ) -> Result<Lanes> {
-        self.call_observed(id, arguments, buffers, &crate::StandardOutput, &mut super::Strict)
+        self.call_observed(
+            id,
+            arguments,
+            buffers,
+            &crate::services::StandardOutput,
+            &mut super::Strict,
+        )
     }
 
     /// As [`call`](Self::call), with these services and this observer.

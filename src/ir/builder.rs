@@ -7,6 +7,7 @@ use super::{
 
 /// Appends to the end of one block at a time. It writes what it is told; `simplify` tidies up.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Builder<'f> {
     /// The function being built.
     pub function: &'f mut Function,

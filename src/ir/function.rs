@@ -17,6 +17,7 @@ pub type Operands = SmallVec<[Value; 4]>;
 
 /// A place in the source text. Line 0 means that it is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Loc {
     /// The position of the file's name in the module's list of files.
     pub file: u16,
@@ -62,6 +63,7 @@ impl Inst {
 
 /// A value that depends on the edge by which its block was entered.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Phi {
     /// The value that it defines, whose operation is [`Op::Phi`].
     pub value: Value,
@@ -115,6 +117,7 @@ impl BlockData {
 
 /// A piece of private memory that lives as long as one call. Unused slots cost nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Slot {
     /// Its size in bytes.
     pub size: u64,
@@ -146,11 +149,11 @@ pub struct Function {
     /// Whether calls to it should be inlined.
     pub inlining: Inlining,
     /// How many consecutive work-items one call of a region runs.
-    pub width: u8,
+    pub(crate) width: u8,
     /// The variant of this region for the work-items that do not fill its width.
-    pub narrower: Option<FuncId>,
+    pub(crate) narrower: Option<FuncId>,
     /// Why the reader left out its body: the error for any kernel that reaches it.
-    pub refusal: Option<Error>,
+    pub(crate) refusal: Option<Error>,
     /// Its private memory, by [`SlotId`].
     pub slots: Vec<Slot>,
     params: Vec<Value>,

@@ -27,9 +27,9 @@ pub struct Kernel {
     /// How the code is called.
     pub form: KernelForm,
     /// The scratch bytes that a group needs whatever its size. Known in the entry form.
-    pub group_bytes: u64,
+    pub(crate) group_bytes: u64,
     /// The scratch bytes that each work-item needs, at [`Op::ItemMemory`](super::Op::ItemMemory).
-    pub item_bytes: u64,
+    pub(crate) item_bytes: u64,
     /// What passes have to tell the kernel's author about its speed. IR text leaves them out.
     pub remarks: Vec<String>,
     /// Whether its results are known not to depend on the local size. Only objects find out.

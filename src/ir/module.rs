@@ -23,6 +23,7 @@ named_enum! {
 
 /// A pointer stored in a variable's initial bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Relocation {
     /// Where in the variable the eight bytes are.
     pub offset: u64,
@@ -30,6 +31,13 @@ pub struct Relocation {
     pub target: GlobalId,
     /// How far into it they point.
     pub addend: i64,
+}
+
+impl Relocation {
+    /// A pointer at `offset`, to `addend` bytes into `target`.
+    pub fn new(offset: u64, target: GlobalId, addend: i64) -> Self {
+        Self { offset, target, addend }
+    }
 }
 
 /// A variable in global, constant or local memory.

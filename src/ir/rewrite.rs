@@ -49,6 +49,7 @@ impl Replacements {
 
 /// What [`Function::rewrite`] does with an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Rewrite {
     /// It stays, after whatever the builder added.
     Keep,

@@ -3,6 +3,7 @@
 use crate::ir::Scalar;
 
 mod sealed {
+    #[expect(unnameable_types, reason = "other crates must not implement it")]
     pub trait Sealed {}
 }
 

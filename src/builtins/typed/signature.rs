@@ -30,6 +30,7 @@ pub trait Parameters: Copy + sealed::Sealed {
 }
 
 mod sealed {
+    #[expect(unnameable_types, reason = "other crates must not implement it")]
     pub trait Sealed {}
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Section, address};
 use crate::emit::compile::Compiled;
-use crate::ir::{Block, Id, Loc, Module, Value};
+use crate::ir::{Block, Id, Loc, Module, Op, Value};
 
 const ENCODING: Encoding = Encoding { address_size: 8, format: Format::Dwarf32, version: 4 };
 
@@ -40,9 +40,12 @@ fn rows(module: &Module, compiled: &Compiled) -> Vec<Row> {
     }
     let function = &module[compiled.id];
     let homes = function.defining_blocks();
-    let known = spans.iter().filter(|span| !span.loc.is_default()).map(|span| {
+    let known = spans.iter().filter(|span| !span.loc.is_default()).filter_map(|span| {
         let value = Value::new(span.loc.bits() as usize);
-        Row { offset: span.start, loc: function[value].loc, block: homes[value] }
+        // The vectoriser's splats run long before their line does, so no breakpoint belongs there.
+        let is_preparation = function.op(value) == Op::Splat;
+        let row = Row { offset: span.start, loc: function[value].loc, block: homes[value] };
+        (!is_preparation).then_some(row)
     });
     let mut rows: Vec<_> =
         known.filter(|row| usize::from(row.loc.file) < module.files.len()).collect();
