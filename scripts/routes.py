@@ -20,6 +20,7 @@ ALL = INTEGERS + FLOATS
 WORDS = ["int", "uint", "long", "ulong"]
 SAME_SIZE = {"half": "short", "float": "int", "double": "long"}
 ROUNDINGS = ["", "_rte", "_rtz", "_rtp", "_rtn"]
+UPDATES = "add sub xchg min max and or xor"
 ITEMS, SLOT = 16, 128
 
 Family = tuple[list[str], list[str], list[str]]
@@ -29,13 +30,21 @@ def calls(names: str, *arguments: str) -> list[str]:
     return [f"{name}({given})" for name in names.split() for given in arguments]
 
 
+def prefixed(prefix: str, names: str) -> str:
+    return " ".join(prefix + name for name in names.split())
+
+
 def families() -> Iterator[Family]:
     """Expressions, and the element types and lane counts for them. See `block` for the names."""
     both, scalar, vector = ["", "4"], [""], ["4"]
     yield [f"a {op} b" for op in ["+", "-", "*", "<", "<=", ">", ">=", "==", "!=", "&&", "||"]], ALL, both
     yield ["-a", "!a", "a / b", "a < b ? a : c", "a + s"], ALL, both
     # A front end folds constants by other code.
-    yield [*calls("min max add_sat rotate", "a, (T)-2"), "select(a, b, (T)2)", "abs((T)-2)", "clz((T)2)"], INTEGERS, both
+    yield (
+        [*calls("min max add_sat rotate", "a, (T)-2"), "select(a, b, (T)2)", "abs((T)-2)", "clz((T)2)"],
+        INTEGERS,
+        both,
+    )
     yield [f"convert_{to}#((T)-2)" for to in FLOATS] + ["as_uchar((char)-2) + a"], INTEGERS, scalar
     yield ["a % b", "a << b", "a >> b", "a >> 3", "~a", "a ? b : c", "++a + b--", "a & b | a ^ c"], INTEGERS, both
     yield [f"({to})a" for to in [*ALL, "bool"]] + [f"({to})(a < b)" for to in ALL], ALL, scalar
@@ -66,11 +75,15 @@ def families() -> Iterator[Family]:
     yield calls(unary, "a") + calls(binary, "a, b") + calls("fma mad mix smoothstep", "a, b, c"), FLOATS, both
     yield [*calls("fmax fmin", "a, s"), "step(s, a)", "mix(a, b, s)", "smoothstep(s, s + 1, a)"], FLOATS, vector
     yield [*calls("ldexp pown rootn", "a, n"), "ldexp(a, i)", "nan(u)"], FLOATS, both
-    yield [f"({name}(a, &b), b)" for name in ("fract", "modf", "sincos")] + calls("fract modf sincos", "a, &b"), FLOATS, both
+    yield (
+        [f"({name}(a, &b), b)" for name in ("fract", "modf", "sincos")] + calls("fract modf sincos", "a, &b"),
+        FLOATS,
+        both,
+    )
     yield ["(frexp(a, &n), n)", "(lgamma_r(a, &n), n)", "(remquo(a, b, &n), n)", "frexp(a, &n)"], FLOATS, both
     yield ["cross(a, b)"], FLOATS, vector
     for prefix in ("half_", "native_"):
-        names = " ".join(prefix + name for name in "cos exp exp2 exp10 log log2 log10 recip rsqrt sin sqrt tan".split())
+        names = prefixed(prefix, "cos exp exp2 exp10 log log2 log10 recip rsqrt sin sqrt tan")
         yield calls(names, "a") + calls(f"{prefix}divide {prefix}powr", "a, b"), ["float"], both
     yield ["fast_length(a)", "fast_normalize(a)", "fast_distance(a, b)"], ["float"], both
     yield ["vload#(i, in).hi.x", "(vstore#(a, 1, cell), vload8(0, cell))"], ALL, ["3", "4"]
@@ -80,26 +93,32 @@ def families() -> Iterator[Family]:
         stores = [f"({stem}#{mode}(a, 1, (global half *)cell), vload8(0, (global short *)cell))" for mode in ROUNDINGS]
         yield stores, FLOATS[1:], lanes
     for prefix, types in (("atomic_", WORDS[:2]), ("atom_", WORDS)):
-        updates = calls(" ".join(prefix + op for op in "add sub xchg min max and or xor".split()), "cell, b")
+        updates = calls(prefixed(prefix, UPDATES), "cell, b")
         updates += [*calls(f"{prefix}inc {prefix}dec", "cell"), *calls(f"{prefix}cmpxchg", "cell, a, c", "cell, b, c")]
         yield [f"(*cell = a, c = {update}, *cell - 3 * c)" for update in updates], types, scalar
     for operations, types in (("add sub min max and or xor", WORDS), ("add sub min max", FLOATS[1:])):
-        names = " ".join(f"atomic_fetch_{op}" for op in operations.split()) + " atomic_exchange"
+        names = prefixed("atomic_fetch_", operations) + " atomic_exchange"
         explicit = " ".join(f"{name}_explicit" for name in names.split())
         updates = calls(names, "atom, b") + calls(explicit, "atom, b, memory_order_relaxed, memory_scope_device")
         updates += calls("atomic_compare_exchange_strong atomic_compare_exchange_weak", "atom, &a, b", "atom, &c, b")
-        yield [f"(atomic_store(atom, a), s = {update}, atomic_load(atom) - 3 * s + c)" for update in updates], types, scalar
+        yield (
+            [f"(atomic_store(atom, a), s = {update}, atomic_load(atom) - 3 * s + c)" for update in updates],
+            types,
+            scalar,
+        )
     flags = ["(atomic_flag_clear(flag), atomic_flag_test_and_set(flag) + 2 * atomic_flag_test_and_set(flag))"]
     yield [f"({{ global atomic_flag *flag = (global atomic_flag *)cell; {text}; }})" for text in flags], ["int"], scalar
     yield ["(atomic_init(atom, a), *cell)"], WORDS + FLOATS[1:], scalar
     yield ["(*cell = a, c = atomic_xchg(cell, b), *cell - 3 * c)"], ["float"], scalar
     for prefix, types in (("atomic_", WORDS[:2]), ("atom_", WORDS)):
-        updates = calls(" ".join(prefix + op for op in "add sub xchg min max and or xor".split()), "tile + i, b")
+        updates = calls(prefixed(prefix, UPDATES), "tile + i, b")
         yield [f"(tile[i] = a, c = {update}, tile[i] - 3 * c)" for update in updates], types, scalar
     copies = ["copy((local T *)tile, (global T *)in, 16, 0)", "strided_copy((local T *)tile, (global T *)in, 16, 3, 0)"]
     waited = "({{ event_t e = async_work_group_{}; wait_group_events(1, &e); ((local T *)tile)[15 - i]; }})"
     yield [waited.format(copy) for copy in copies] + ["(prefetch((global T *)in, 4), a)"], ALL, both
-    spaces = [f"to_{space}((E *){place}) != 0" for space in ("global", "local", "private") for place in ("in", "tile", "&s")]
+    spaces = [
+        f"to_{space}((E *){place}) != 0" for space in ("global", "local", "private") for place in ("in", "tile", "&s")
+    ]
     yield [*spaces, *calls("get_fence", "(E *)in", "(E *)tile")], ["int"], scalar
     yield ["(tile[i + 16] = a, vload2(0, tile + 15 + i).y)", "(vstore2((E)s, i, tile), tile[2 * i])"], ALL, scalar
     yield ["(E)sizeof(T) + (E)vec_step(T)", "as_uchar#(convert_char#(a))"], ALL, both
@@ -112,10 +131,24 @@ def families() -> Iterator[Family]:
         yield [f"sub_group_clustered_reduce_{op}(a, 4)" for op in operations.split()], types, scalar
     yield [f"sub_group_non_uniform_{way}_logical_or(2)" for way in ways], ["int"], scalar
     yield [f"sub_group_clustered_reduce_{op}(a, 4)" for op in ("add", "min", "max")], ALL, scalar
-    yield [f"sub_group_{op}(a, 3)" for op in ("shuffle", "shuffle_xor", "shuffle_up", "shuffle_down", "rotate")], ALL, scalar
-    yield ["sub_group_clustered_rotate(a, 1, 4)", "sub_group_broadcast_first(a)", "sub_group_non_uniform_all_equal(a)"], ALL, scalar
-    votes = "work_group_all work_group_any sub_group_all sub_group_any sub_group_non_uniform_all sub_group_non_uniform_any"
-    yield [*calls(votes, "a", "a & 2", "2"), *calls("sub_group_ballot", "a & 2", "2"), "sub_group_elect()"], ["int"], scalar
+    yield (
+        [f"sub_group_{op}(a, 3)" for op in ("shuffle", "shuffle_xor", "shuffle_up", "shuffle_down", "rotate")],
+        ALL,
+        scalar,
+    )
+    yield (
+        ["sub_group_clustered_rotate(a, 1, 4)", "sub_group_broadcast_first(a)", "sub_group_non_uniform_all_equal(a)"],
+        ALL,
+        scalar,
+    )
+    votes = (
+        "work_group_all work_group_any sub_group_all sub_group_any sub_group_non_uniform_all sub_group_non_uniform_any"
+    )
+    yield (
+        [*calls(votes, "a", "a & 2", "2"), *calls("sub_group_ballot", "a & 2", "2"), "sub_group_elect()"],
+        ["int"],
+        scalar,
+    )
     ballots = ["bit_count", "inclusive_scan", "exclusive_scan", "find_lsb", "find_msb"]
     yield [f"sub_group_ballot_{op}(a)" for op in ballots], ["uint"], vector
     yield ["sub_group_inverse_ballot((T)0x35)", "sub_group_ballot_bit_extract(a, 2)"], ["uint"], vector
@@ -208,7 +241,9 @@ def main() -> int:
         chosen = [text for text in expressions if re.search("|".join(sys.argv[1:]), text)]
         step = max(1, 100 // (len(elements) * len(lane_counts)))
         for start in range(0, len(chosen), step):
-            cases = [(text, e, lanes) for text in chosen[start : start + step] for e in elements for lanes in lane_counts]
+            cases = [
+                (text, e, lanes) for text in chosen[start : start + step] for e in elements for lanes in lane_counts
+            ]
             count += len(cases)
             found: dict[tuple[str, str], list[str]] = {}
             for (text, element, lanes), why in comparison.faults(cases):

@@ -30,7 +30,6 @@ PIGLIT_FAILURES = {
     "program@build@include-directories",
     "program@execute@amdgcn-f32-inline-immediates",
 }
-PYOPENCL_FAILURES: list[str] = []
 
 NUMPY_CHECK = """
 import numpy as np, pyopencl as cl, pyopencl.array as array, pyopencl.clmath as clmath
@@ -81,6 +80,7 @@ def piglit(run: Run) -> list[str]:
         listing = run.output("piglit-list", "piglit", "print-cmd", "--format", "{name}", "cl")[1].splitlines()
         names = [name for name in listing if not name.startswith("program") or zlib.crc32(name.encode()) % 16 == 0]
         chosen = [word for name in names for word in ("-t", f"^{re.escape(name)}$")]
+    (run.folder / "piglit/results.json.bz2").unlink(missing_ok=True)
     run.output("piglit", "piglit", "run", "cl", "-1", "--timeout", "120", "-o", *chosen, "piglit")
     with bz2.open(run.folder / "piglit/results.json.bz2") as file:
         results = {name: test["result"] for name, test in json.load(file)["tests"].items()}
@@ -109,7 +109,7 @@ def pyopencl(run: Run) -> list[str]:
     succeeded, text = run.output("pyopencl", *pytest)
     print(f"pyopencl: {text.splitlines()[-1].strip('= ')}")
     failed = re.findall(r"^(?:FAILED|ERROR) \S+::(\w+)", text, re.MULTILINE)
-    return sorted(set(failed) - set(PYOPENCL_FAILURES)) if succeeded or failed else ["pytest did not finish"]
+    return sorted(set(failed)) if succeeded or failed else ["pytest did not finish"]
 
 
 def clpeak(run: Run) -> list[str]:
