@@ -3,6 +3,7 @@
 
 Each shape of program is written as IR text at one size and at ten times that size, and built to an
 object. The exit code is 1 if the larger costs more than 15 times the CPU time or the memory.
+Long regions are not vectorised by default, so run it with --width 4 too. It needs GNU time.
 """
 
 import argparse
@@ -220,13 +221,16 @@ SHAPES: dict[str, tuple[Callable[[int], Lines], int]] = {
 }
 
 
-def cost(spirlift: str, source: Path) -> tuple[float, float]:
+def cost(command: list[str], source: Path) -> tuple[float, float]:
     """The CPU seconds and the peak megabytes of one build."""
-    with subprocess.Popen([spirlift, "build", source, "-o", source.with_suffix(".o")]) as process:
+    # A child of this process would start with this process's peak.
+    peak = source.with_suffix(".peak")
+    timed = ["time", "-f", "%M", "-o", str(peak), *command, str(source), "-o", str(source.with_suffix(".o"))]
+    with subprocess.Popen(timed) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"{source.name} did not build")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, int(peak.read_text()) / 1024
 
 
 def main() -> None:
@@ -234,7 +238,10 @@ def main() -> None:
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=", ".join(SHAPES))
     parser.add_argument("--spirlift", default="target/release/spirlift", help="the command to measure")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="write the programs here")
+    parser.add_argument("--width", help="force this many work-items in each vector")
+    parser.add_argument("--rounds", type=int, default=3, help="the least time counts")
     options = parser.parse_args()
+    command = [options.spirlift, "build", *(["--width", options.width] if options.width else [])]
     if unknown := set(options.shapes) - set(SHAPES):
         parser.error(f"unknown shape {min(unknown)}")
     worst = 0.0
@@ -246,7 +253,7 @@ def main() -> None:
             for count in (size, 10 * size):
                 source = Path(options.keep or scratch, f"{name}-{count}.ir")
                 source.write_text("\n".join(["spirlift 1", *shape(count), ""]))
-                costs.append(cost(options.spirlift, source))
+                costs.append(min(cost(command, source) for _ in range(options.rounds)))
             (seconds, megabytes), (time, memory) = costs[1], (large / small for small, large in zip(*costs))
             worst = max(worst, time, memory)
             print(f"{name:22}{10 * size:7}{seconds:8.2f}{megabytes:7.0f}{time:8.1f}{memory:10.1f}", flush=True)

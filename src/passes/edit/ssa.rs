@@ -30,6 +30,8 @@ pub(crate) struct SsaBuilder<'a> {
     marked: Vec<Block>,
     /// From each position on, the nearest marked dominator. Empty until a lookup needs it.
     owners: Vec<(u32, Option<Block>)>,
+    /// The definition below which `owners` is good, unless it is good everywhere.
+    scope: Option<Block>,
     /// The phis that have no inputs yet, by block and position.
     unfilled: Vec<(Block, usize)>,
 }
@@ -61,6 +63,7 @@ impl<'a> SsaBuilder<'a> {
             marks: IdMap::with_capacity(capacity),
             marked: Vec::new(),
             owners: Vec::new(),
+            scope: None,
             unfilled: Vec::new(),
         }
     }
@@ -93,7 +96,7 @@ impl<'a> SsaBuilder<'a> {
         {
             return value;
         }
-        self.place_merges();
+        self.place_merges(block);
         let value = if self.marks[block].merges {
             self.phi(function, block)
         } else {
@@ -121,17 +124,33 @@ impl<'a> SsaBuilder<'a> {
     }
 
     /// Marks the iterated frontier, and flattens the marked subtrees into `owners`.
-    fn place_merges(&mut self) {
-        if !self.owners.is_empty() {
+    ///
+    /// A lookup below a definition that dominates the others needs no merge outside it. In a deep
+    /// nest, that is nearly all of them.
+    fn place_merges(&mut self, lookup: Block) {
+        let dominators = self.dominators;
+        let is_below =
+            |scope: Block, block: Block| scope != block && dominators.dominates(scope, block);
+        if !self.owners.is_empty() && self.scope.is_none_or(|scope| is_below(scope, lookup)) {
             return;
         }
+        let top = self.marked.iter().copied().min_by_key(|&block| self.positions[block]);
+        self.scope = top.filter(|&top| {
+            self.marks[top].definition.is_some()
+                && is_below(top, lookup)
+                && self.marked.iter().all(|&block| dominators.dominates(top, block))
+        });
         let mut next = 0;
         while let Some(&block) = self.marked.get(next) {
             for index in 0..self.frontiers[block].len() {
-                self.require_phi(self.frontiers[block][index]);
+                let join = self.frontiers[block][index];
+                if self.scope.is_none_or(|scope| is_below(scope, join)) {
+                    self.require_phi(join);
+                }
             }
             next += 1;
         }
+        self.owners.clear();
         self.marked.sort_unstable_by_key(|&block| self.positions[block]);
         self.owners.push((0, None));
         let mut open: SmallVec<[(u32, Block); 8]> = SmallVec::new();

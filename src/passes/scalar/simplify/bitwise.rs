@@ -40,7 +40,7 @@ impl Simplifier<'_> {
             return Some(self.constant(n.ty, u64::MAX));
         }
         let Some(bits) = self.as_const(n.b) else {
-            return self.lattice(n, Op::And).or_else(|| self.rotation(n));
+            return self.lattice(n, Op::And).or_else(|| self.rotation(n)).or_else(|| self.blend(n));
         };
         match self.possible(n.a) {
             _ if bits == 0 => Some(n.a),
@@ -105,6 +105,22 @@ impl Simplifier<'_> {
             }
         }
         self.merge_constants(n).or_else(|| self.on_bools(n))
+    }
+
+    /// clang writes `c ? x : y` on vectors as `(x & mask) | (y & !mask)`.
+    fn blend(&mut self, n: &Node) -> Option<Value> {
+        let masked = |side: Value| {
+            let (a, b) = self.operands_of(Op::And, side)?;
+            [(a, b), (b, a)].into_iter().find_map(|(kept, mask)| {
+                Some((kept, self.operand_of(Op::SExt, mask).filter(|&c| self.ty(c).is_bool())?))
+            })
+        };
+        let ((yes, cond), (no, other)) = (masked(n.a)?, masked(n.b)?);
+        let (one, two) = (self.node(cond), self.node(other));
+        let are_opposite_tests = matches!(one.op, Op::Icmp(test) if two.op == Op::Icmp(test.negated()))
+            && (one.a, one.b) == (two.a, two.b);
+        (are_opposite_tests || self.are_complements(cond, other))
+            .then(|| self.make(Op::Select, n.ty, &[cond, yes, no]))
     }
 
     /// Logic on widened bools is logic on the bools, widened.

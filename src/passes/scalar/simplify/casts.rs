@@ -98,6 +98,16 @@ impl Simplifier<'_> {
         if self.ty(n.a) == n.ty {
             return Some(n.a);
         }
+        let choice = self.node(n.a);
+        if choice.op == Op::Select && n.ty.is_float() && choice.ty.lanes() == n.ty.lanes() {
+            let was_float =
+                |arm| self.operand_of(Op::Bitcast, arm).is_some_and(|x| self.ty(x) == n.ty);
+            let arms = [choice.b, choice.c];
+            if arms.iter().all(|&arm| was_float(arm) || self.is_constant(arm)) {
+                let [yes, no] = arms.map(|arm| self.make(Op::Bitcast, n.ty, &[arm]));
+                return Some(self.make(Op::Select, n.ty, &[choice.a, yes, no]));
+            }
+        }
         let original = self.operand_of(Op::Bitcast, n.a)?;
         // A pointer that was an integer in between may have any address space.
         let launders = self.ty(original).is_ptr() && n.ty.is_ptr() && !self.ty(n.a).is_ptr();

@@ -99,3 +99,20 @@ fn a_byte_of_a_weighted_sum_is_computed_in_words() {
         %e: i32 = add %c, %d; %f: i32 = ashr %e, 8; %r: i8 = trunc %f";
     check_pass(simplify::PASS, "weighted_bytes", &functions("i8", &[("mix", lines)]));
 }
+
+#[test]
+fn an_unoptimised_vector_conditional_becomes_a_select() {
+    let blend = |test: &str| {
+        format!(
+            "%a: i32x4 = bitcast %x; %b: i32x4 = bitcast %y; %c: boolx4 = {test}; \
+            %mask: i32x4 = select %c, -1, 0; %rest: i32x4 = xor %mask, -1; %no: i32x4 = and %b, %rest; \
+            %yes: i32x4 = and %a, %mask; %both: i32x4 = or %no, %yes; %r: f32x4 = bitcast %both"
+        )
+    };
+    let (floats, integers) = (blend("fcmp.olt %x, %y"), blend("icmp.slt %a, %b"));
+    check_pass(
+        simplify::PASS,
+        "blends",
+        &functions("f32x4", &[("floats", &floats), ("integers", &integers)]),
+    );
+}
