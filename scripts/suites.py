@@ -26,7 +26,6 @@ PIGLIT_FAILURES = {
     "api@clgetcommandqueueinfo",
     "api@clgetdeviceinfo",
     "api@clgetextensionfunctionaddressforplatform",
-    "custom@use sub buffer in kernel",
     "program@build@include-directories",
     "program@execute@amdgcn-f32-inline-immediates",
 }
