@@ -31,3 +31,13 @@ pub(crate) fn launch(
     // its kernel does with them.
     unsafe { kernel.launch_with(range, args, services) }
 }
+
+/// As [`launch`], in the checker.
+pub(crate) fn diagnose(
+    kernel: &spirlift::Kernel,
+    range: &spirlift::NdRange,
+    args: &mut [spirlift::Arg<'_>],
+) -> spirlift::Result<Vec<spirlift::Report>> {
+    // SAFETY: the command holds its buffers, and each pointer's size is that of its buffer.
+    unsafe { kernel.diagnose_pointers(range, args, &spirlift::StandardOutput::default()) }
+}

@@ -51,6 +51,10 @@ impl Setting {
 }
 
 impl Captured {
+    pub(super) fn is_shared_memory(&self) -> bool {
+        matches!(self, Self::Pointer(address) if !address.is_null())
+    }
+
     pub(super) fn to_arg(&self) -> Arg<'_> {
         match self {
             Self::Bytes(bytes) => Arg::bytes(bytes),

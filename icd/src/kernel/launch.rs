@@ -6,8 +6,8 @@ use opencl_sys::*;
 use smallvec::SmallVec;
 use spirlift::{Arg, MAX_GROUP_SIZE, NdRange};
 
-use super::Kernel;
 use super::arguments::Captured;
+use super::{Kernel, check};
 use crate::boundary::{self, Address, Allocation, BUFFER_ALIGN, Handle, In, Out, Ref, Span};
 use crate::context::{self, Context};
 use crate::memory::Memory;
@@ -85,6 +85,17 @@ impl Kernel {
                 "kernel {name}: it needs {wanted} bytes of local memory, of {most}"
             ));
             return Err(CL_OUT_OF_RESOURCES);
+        }
+        if check::is_wanted() {
+            if !arguments.iter().any(Captured::is_shared_memory) {
+                return Ok(Command::new(kind, move || {
+                    reported(&context, check::launch(&code, &range, &mut to_args(&arguments)))
+                }));
+            }
+            check::note(
+                &code,
+                "not checked, as it takes shared virtual memory, which has no bounds",
+            );
         }
         reported(&context, code.prepare(&range, &to_args(&arguments)))?;
         let services = context.services();

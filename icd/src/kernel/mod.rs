@@ -1,6 +1,7 @@
 //! Kernel objects: a kernel of a program, and the arguments for its next launch.
 
 pub(crate) mod arguments;
+pub(crate) mod check;
 pub(crate) mod info;
 pub(crate) mod launch;
 

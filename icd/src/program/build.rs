@@ -199,7 +199,8 @@ impl<'a> Build<'a> {
     }
 
     fn compiler_options(&mut self, failure: cl_int) -> Result<SourceOptions> {
-        self.logged(SourceOptions::parse(&self.options), failure)
+        let lines = if crate::kernel::check::is_wanted() { "-g " } else { "" };
+        self.logged(SourceOptions::parse(&format!("{lines}{}", self.options)), failure)
     }
 
     /// Gets the program as far as SPIR-V.

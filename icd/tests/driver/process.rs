@@ -129,6 +129,21 @@ fn printf_is_written_when_the_kernel_is_over() {
 }
 
 #[test]
+fn a_setting_runs_launches_in_the_checker() {
+    if let Some(output) = in_own_process(&[("SPIRLIFT_CHECK", "1")]) {
+        let errors = String::from_utf8_lossy(&output.stderr);
+        let report =
+            "spirlift: kernel scale: out of bounds: work-item (3) reads 4 bytes at offset 12";
+        return assert!(errors.starts_with(report), "{errors}");
+    }
+    let session = Session::new();
+    let kernel = session.kernel(c"scale");
+    set(kernel, 1, 2);
+    assert_eq!(session.run(kernel, &[1, 2, 3], &[3], &[]), [2, 4, 6]);
+    assert_eq!(session.run(kernel, &[1, 2, 3], &[4], &[]), [2, 4, 6]);
+}
+
+#[test]
 fn without_clang_the_log_says_what_to_install() {
     if in_own_process(&[("PATH", "/nonexistent"), ("SPIRLIFT_CLANG", "")]).is_some() {
         return;
