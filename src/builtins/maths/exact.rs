@@ -12,19 +12,19 @@ pub(super) fn fmax<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Va
 }
 
 /// `choose` gives its second operand if either is NaN, which is enough when that is a number.
+/// Of two zeros, each form gives `y`.
 fn ignoring_nan<'e, T: Float>(
     x: Val<'e, T>,
     y: Val<'e, T>,
     care: Care,
     choose: fn(Val<'e, T>, Val<'e, T>) -> Val<'e, T>,
 ) -> Val<'e, T> {
-    let is_number = |value: Val<'e, T>| value.known().is_some_and(|known| !known.is_nan());
-    if is_number(y) {
+    if care == Care::Relaxed || y.known().is_some_and(|y| !y.is_nan()) {
         choose(x, y)
-    } else if care == Care::Relaxed || is_number(x) {
+    } else if x.known().is_some_and(|x| x.abs() > 0.0) {
         choose(y, x)
     } else {
-        x.is_nan().select(y, choose(y, x))
+        y.is_nan().select(x, choose(x, y))
     }
 }
 

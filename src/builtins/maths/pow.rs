@@ -1,7 +1,7 @@
 //! Powers and roots.
 //!
 //! `x^y = 2^(y log2 x)` magnifies the logarithm's error by up to the largest exponent, so the
-//! logarithm is a sum of two floats. There is no branch: zeros are common in images, and what
+//! logarithm is a sum of two floats. No branch depends on `x`: zeros are common in images, and what
 //! depends on `y` alone is usually hoisted.
 
 use super::coefficients::{POW_LOG, POW_LOG_TAIL, TWO_BY_LN_2, TWO_THIRDS_BY_LN_2};
@@ -14,9 +14,10 @@ use super::support::{
 use crate::builtins::typed::{Bool, Float, I32, Val};
 
 pub(super) fn pow<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Val<'e, T> {
-    if let Some(result) = y.known().and_then(|y| constant_power(x, y)) {
-        return result;
-    }
+    with_shortcuts(x, y, || general_pow(x, y, care))
+}
+
+fn general_pow<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Val<'e, T> {
     let (magnitude, whole, half) = (x.abs(), y.trunc().eq(y), y * 0.5);
     let sign = sign_if(whole & half.trunc().ne(half), x);
     if care == Care::Relaxed {
@@ -26,17 +27,16 @@ pub(super) fn pow<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Val
     let power = power(magnitude, y.clamp(-largest::<T>(), largest::<T>()), None);
     // `0x + x` is NaN for -∞, which has real powers.
     let complex = x.mul_add(0.0, x).lt(whole.select::<T>(f64::NEG_INFINITY, 0.0));
-    (x.eq(1.0) | y.eq(0.0)).select(1.0, nan_if(complex, flip(power, sign)))
+    x.eq(1.0).select(1.0, nan_if(complex, flip(power, sign)))
 }
 
 pub(super) fn powr<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Val<'e, T> {
     let magnitude = x.abs();
-    let nonzero = y.known().filter(|&y| y != 0.0);
-    let shortcut = nonzero.and_then(|y| constant_power(magnitude, y));
-    match care {
-        Care::Full => nan_if(x.lt(0.0), shortcut.unwrap_or_else(|| power(magnitude, y, None))),
-        Care::Relaxed => shortcut.unwrap_or_else(|| relaxed_power(magnitude, y)),
+    if care == Care::Relaxed {
+        return with_shortcuts(magnitude, y, || relaxed_power(magnitude, y));
     }
+    let indeterminate = y.eq(0.0) & (is_zero_or_infinite(x) | x.is_nan());
+    nan_if(x.lt(0.0) | indeterminate, with_shortcuts(magnitude, y, || power(magnitude, y, None)))
 }
 
 /// `powr` with an error that grows with the result's exponent, to a few hundred ULP for `float`.
@@ -45,13 +45,12 @@ pub(super) fn native_powr<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> Val<'e,
 }
 
 pub(super) fn pown<'e, T: Float>(x: Val<'e, T>, n: I32<'e>) -> Val<'e, T> {
-    if let Some(result) = n.cast::<f64>().known().and_then(|n| constant_power(x, n)) {
-        return result;
-    }
     let y = n.cast::<T>();
-    // A float holds only 24 bits of `n`.
-    let rest = (T::BITS == 32).then(|| ((n & !0xff).cast::<T>() - y) + (n & 0xff).cast::<T>());
-    n.eq(0).select(1.0, flip(power(x.abs(), y, rest), sign_if((n & 1).ne(0), x)))
+    with_shortcuts(x, y, || {
+        // A float holds only 24 bits of `n`.
+        let rest = (T::BITS == 32).then(|| ((n & !0xff).cast::<T>() - y) + (n & 0xff).cast::<T>());
+        flip(power(x.abs(), y, rest), sign_if((n & 1).ne(0), x))
+    })
 }
 
 pub(super) fn rootn<'e, T: Float>(x: Val<'e, T>, n: I32<'e>) -> Val<'e, T> {
@@ -65,22 +64,33 @@ fn sign_if<'e, T: Float>(odd: Bool<'e>, x: Val<'e, T>) -> Val<'e, T::Bits> {
     odd.select::<T::Bits>(1u64 << (T::BITS - 1), 0) & x.to_bits()
 }
 
-/// `x^y` by a few multiplications or a square root, where that is within the error limit.
-fn constant_power<T: Float>(x: Val<'_, T>, y: f64) -> Option<Val<'_, T>> {
-    fn multiply<T: Float>(x: Val<'_, T>, count: u32) -> Val<'_, T> {
-        match count {
-            0 => x.like(1.0),
-            1 => x,
-            _ if count.is_multiple_of(2) => multiply(x * x, count / 2),
-            _ => multiply(x, count - 1) * x,
-        }
-    }
-    if y.abs() == 0.5 {
+/// `x^y` by a square root or a few multiplications, where that is within the error limit.
+///
+/// An exponent that is not constant takes the same shortcuts, so that no result depends on what
+/// the optimiser finds out.
+fn with_shortcuts<'e, T: Float>(
+    x: Val<'e, T>,
+    y: Val<'e, T>,
+    general: impl FnOnce() -> Val<'e, T>,
+) -> Val<'e, T> {
+    let size = y.abs();
+    let is_short = size.eq(0.5) | (y.trunc().eq(y) & y.ge(-4.0) & y.le(8.0));
+    let shortcut = || {
         let root = is_infinite(x).select(f64::INFINITY, x.sqrt().abs());
-        return Some(if y < 0.0 { 1.0 / root } else { root });
-    }
-    let small = y.fract() == 0.0 && (-4.0..=8.0).contains(&y);
-    small.then(|| multiply(if y < 0.0 { 1.0 / x } else { x }, y.abs() as u32))
+        let base = size.eq(0.5).select(root, x);
+        let base = y.lt(0.0).select(1.0 / base, base);
+        let (count, square) = (size.ceil().cast_in_range::<i32>(), base * base);
+        let factors = [
+            (8, (square * square) * (square * square)),
+            (4, square * square),
+            (2, square),
+            (1, base),
+        ];
+        let wanted = |(bit, factor): (i32, Val<'e, T>)| (count & bit).ne(0).select(factor, 1.0);
+        factors.into_iter().fold(x.like(1.0), |product, factor| product * wanted(factor))
+    };
+    // With a constant exponent, all but the factors that it needs folds away.
+    general().unless(is_short, shortcut)
 }
 
 fn relaxed_power<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> Val<'e, T> {
