@@ -11,6 +11,8 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{CompiledCode, verify_function};
 use cranelift_module::ModuleReloc;
 
+use super::crowding::is_crowded;
+use super::isa::with_quick_allocator;
 use super::link::Symbols;
 use super::lower::lower;
 use crate::error::{Error, Result};
@@ -74,8 +76,11 @@ impl Job<'_> {
             cfg.compute(&function);
             dominators.compute(&function, &cfg);
             let (assembly, control) = (self.with_assembly, &mut ControlPlane::default());
-            let code = self
-                .isa
+            let quick =
+                is_crowded(&self.module[id]).then(|| with_quick_allocator(self.isa)).transpose()?;
+            let code = quick
+                .as_deref()
+                .unwrap_or(self.isa)
                 .compile_function(&function, &dominators, &mut allocator, assembly, control)
                 .map_err(|problem| self.fault(id, problem))?
                 .apply_params(&function.params);

@@ -1,6 +1,6 @@
 //! How Cranelift is set up for a target.
 
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
 use crate::error::{Error, Result};
@@ -45,6 +45,16 @@ pub(super) fn isa(target: &Target, destination: Destination) -> Result<OwnedTarg
         builder.enable(feature).map_err(refused)?;
     }
     builder.finish(settings::Flags::new(flags)).map_err(refused)
+}
+
+/// The same machine, with the register allocator that is always quick, and whose code is slower.
+pub(super) fn with_quick_allocator(usual: &dyn TargetIsa) -> Result<OwnedTargetIsa> {
+    let mut flags = settings::builder();
+    for flag in usual.flags().iter() {
+        flags.set(flag.name, &flag.value_string()).map_err(refused)?;
+    }
+    flags.set("regalloc_algorithm", "single_pass").map_err(refused)?;
+    isa::Builder::from_target_isa(usual).finish(settings::Flags::new(flags)).map_err(refused)
 }
 
 fn refused(problem: impl std::fmt::Display) -> Error {

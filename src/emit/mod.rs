@@ -6,6 +6,7 @@
 
 pub(crate) mod bindings;
 mod compile;
+mod crowding;
 mod debug;
 mod isa;
 mod jit;

@@ -4,6 +4,7 @@ pub(crate) mod back;
 pub(crate) mod edit;
 pub(crate) mod front;
 pub(crate) mod group;
+pub(crate) mod growth;
 pub(crate) mod library;
 pub(crate) mod scalar;
 pub(crate) mod shape;

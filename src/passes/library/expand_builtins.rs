@@ -12,6 +12,7 @@ use crate::analysis::properties::Properties;
 use crate::builtins;
 use crate::error::Result;
 use crate::ir::{Function, Inst, Module, Op, Rewrite};
+use crate::passes::growth::Allowance;
 use crate::passes::{Context, Pass};
 
 pub(crate) const PASS: Pass =
@@ -21,17 +22,29 @@ pub(crate) const PASS: Pass =
 
 /// Bodies hold no builtins, and neither do the helper functions that they add.
 fn run(module: &mut Module, _: &Context) -> Result<()> {
+    let (allowance, mut added) = (Allowance::of(module), 0);
     for id in module.definitions() {
         if module[id].contains(|op| matches!(op, Op::Builtin(_) | Op::Convert(..))) {
-            module.edit(id, expand_all)?;
+            let check = |more| allowance.check(added + more);
+            added += module.edit(id, |function, module| expand_all(function, module, check))?;
         }
     }
     Ok(())
 }
 
-fn expand_all(function: &mut Function, module: &mut Module) -> Result<()> {
-    let mut refusal = None;
+/// Gives the number of values that it added, and stops as soon as `check` refuses that number.
+fn expand_all(
+    function: &mut Function,
+    module: &mut Module,
+    check: impl Fn(usize) -> Result<()>,
+) -> Result<usize> {
+    let (before, mut refusal) = (function.value_capacity(), None);
     function.rewrite(|b, value| match b.function.op(value) {
+        _ if refusal.is_some() => Rewrite::Keep,
+        _ if let Err(error) = check(b.function.value_capacity() - before) => {
+            refusal = Some(error);
+            Rewrite::Keep
+        }
         Op::Builtin(builtin) => {
             let Inst { ty, args, flags, .. } = b.function[value].clone();
             let expanded = builtins::expand(b, module, builtin, ty, &args, flags);
@@ -46,14 +59,16 @@ fn expand_all(function: &mut Function, module: &mut Module) -> Result<()> {
         }
         _ => Rewrite::Keep,
     });
-    refusal.map_or(Ok(()), |error| Err(error.within(format_args!("function @{}", function.name))))
+    let added = function.value_capacity() - before;
+    refusal
+        .map_or(Ok(added), |error| Err(error.within(format_args!("function @{}", function.name))))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::ir::parse;
-    use crate::testing::{check_pass, context};
+    use crate::testing::{check_pass, context, run_passes};
 
     #[test]
     fn bodies_take_the_place_of_builtins_and_conversions() {
@@ -69,6 +84,19 @@ mod tests {
               return %narrow
             }",
         );
+    }
+
+    /// The interpreter's bodies see no constants, so it is the judge of each shortcut.
+    #[test]
+    fn a_constant_operand_does_not_change_a_result() {
+        let numbers = ["0.0", "-0.0", "1.0", "2.0", "7.0", "-3.0", "0.5", "-0.5", "2.5"];
+        for name in ["pow", "powr", "fmin", "fmax"] {
+            for operands in numbers.iter().flat_map(|n| [format!("%x, {n}"), format!("{n}, %x")]) {
+                let body = format!("%y: f32x8 = builtin.{name} {operands}\nreturn %y");
+                let text = format!("function @f(%x: f32x8) -> f32x8 {{\nstart:\n{body}\n}}");
+                run_passes(&[PASS], &context(), &text);
+            }
+        }
     }
 
     #[test]

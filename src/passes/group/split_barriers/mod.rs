@@ -29,8 +29,8 @@ use super::remarks::{at_lines, counted};
 use crate::analysis::loops::Structure;
 use crate::analysis::properties::Properties;
 use crate::analysis::uniformity::{Among, Uniformity};
-use crate::error::Result;
-use crate::ir::{Function, KernelForm, Module};
+use crate::error::{Error, Result};
+use crate::ir::{Function, KernelForm, Module, Op};
 use crate::passes::{Context, LocalSize, Pass};
 use crossing::Crossings;
 use cuts::Regions;
@@ -45,6 +45,9 @@ pub(crate) const PASS: Pass = Pass::whole_module(
 .requires(Properties::REDUCIBLE.union(Properties::SHAPE))
 .establishes(Properties::NO_BARRIERS)
 .breaks(Properties::SHAPE);
+
+/// Each region becomes a hundred instructions or more, so more could not be compiled anyway.
+const MOST_BARRIERS: usize = 10_000;
 
 fn run(module: &mut Module, context: &Context) -> Result<()> {
     for position in 0..module.kernels.len() {
@@ -73,6 +76,12 @@ fn split(
     position: usize,
     size: LocalSize,
 ) -> Result<()> {
+    let barriers = kernel.insts().filter(|&inst| matches!(kernel.op(inst), Op::Barrier(_))).count();
+    if barriers > MOST_BARRIERS {
+        return Err(Error::limit(format!(
+            "{barriers} barriers and collectives after inlining are past the limit of {MOST_BARRIERS}"
+        )));
+    }
     expand_queries(kernel, size);
     let has_barriers = cuts::start_blocks_at_barriers(kernel);
     let structure = Structure::new(kernel);
