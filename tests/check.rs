@@ -81,10 +81,8 @@ fn the_benchmarks_and_cases_get_no_report() {
     let cases =
         cases::names().into_iter().map(|name| (format!("cases/{name}"), cases::read(&name)));
     for (name, cases) in benchmarks.into_iter().chain(cases) {
-        for (level, case) in ["O0", "O2"].into_iter().zip(cases.iter().cycle()) {
-            let reports =
-                diagnose(&format!("{name}.{level}"), &case.kernel, &case.range(), &case.inputs);
-            assert_eq!(reports, [], "{name}.{level}");
+        for (module, case) in common::variants(&name).iter().zip(cases.iter().cycle()) {
+            assert_eq!(diagnose(module, &case.kernel, &case.range(), &case.inputs), [], "{module}");
         }
     }
 }

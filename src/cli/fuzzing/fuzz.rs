@@ -13,9 +13,6 @@ use crate::fuzzing::worker::Opponent;
 use crate::fuzzing::{Features, Finding};
 use crate::object::files::write_files;
 
-/// How many findings with one cause are saved.
-const SAVED_PER_CAUSE: usize = 3;
-
 /// Compare many random kernels in the interpreter and natively, or with another driver
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -34,6 +31,9 @@ pub(in crate::cli) struct Args {
     /// Where findings are saved
     #[arg(short, long, value_name = "FOLDER", default_value = "findings")]
     output: PathBuf,
+    /// Save at most this many findings with the same cause
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    keep: usize,
     /// Compile each kernel at every width and CPU level, and not at one that its seed picks
     #[arg(long, conflicts_with = "against")]
     all_settings: bool,
@@ -57,7 +57,7 @@ impl Args {
             if let Some((finding, opponent)) = &trial.finding {
                 let count = causes.entry(finding.cause()).or_default();
                 *count += 1;
-                if *count <= SAVED_PER_CAUSE {
+                if *count <= self.keep {
                     self.record(&trial, finding, opponent)?;
                 }
                 last_opponent = Some(opponent.clone());

@@ -88,6 +88,23 @@ impl Generation<'_> {
         self.out.effect(Op::GroupWaitEvents, &[scope, one, list]);
     }
 
+    /// Each item reads one element before and after all items write others, so that only the
+    /// barriers say that it has changed.
+    fn overwrite_neighbour(&mut self, tile: Tile) {
+        let watched = self.any_element(tile);
+        let before = self.out.op(Op::Load, tile.ty, &[watched]);
+        self.assign_somewhere(before);
+        self.barrier();
+        let (value, (id, size)) = (self.expression(tile.ty, false), self.place_in_group());
+        let next = self.out.with_constant(Op::IAdd, id, 1);
+        let next = self.out.binary(Op::UMod, next, size);
+        let neighbour = self.element(StorageClass::Workgroup, tile.base, tile.ty, next);
+        self.out.effect(Op::Store, &[neighbour, value.id]);
+        self.barrier();
+        let after = self.out.op(Op::Load, tile.ty, &[watched]);
+        self.assign_somewhere(after);
+    }
+
     /// Each item writes its element of a tile, and between two barriers reads any.
     pub(super) fn exchange(&mut self, context: Context) {
         let tile = self.new_tile();
@@ -107,6 +124,9 @@ impl Generation<'_> {
             let op = self.choices.pick(&COMMUTING);
             self.atomic(op, address, Scope::Workgroup, value);
             self.barrier();
+        }
+        if self.choices.one_in(3) {
+            self.overwrite_neighbour(tile);
         }
         let value = self.read_tile(tile);
         self.assign_somewhere(value);
@@ -165,7 +185,9 @@ impl Generation<'_> {
         let value = self.contribution();
         if self.choices.one_in(5) {
             let is_whole = scope == self.out.word(Scope::Workgroup as u32);
-            let first = self.out.constant(if is_whole { Ty::U64 } else { Ty::U32 }, 0);
+            let id_type =
+                if is_whole { Ty::U64.with_lanes(self.range.work_dim as u32) } else { Ty::U32 };
+            let first = self.out.constant(id_type, 0);
             return self.out.op(Op::GroupBroadcast, value.ty, &[scope, value.id, first.id]);
         }
         let op = match value.ty.kind {

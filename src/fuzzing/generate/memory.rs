@@ -264,7 +264,7 @@ impl Generation<'_> {
             let condition = self.condition(false);
             address = self.out.raw(Op::Select, pointer, &[condition.id, address, global]);
         }
-        if self.choices.one_in(3) {
+        if self.has(Features::TO_GLOBAL) && self.choices.one_in(3) {
             let is_global = self.is_in_global_memory(address, ty);
             self.assign_somewhere(is_global);
         }

@@ -68,6 +68,8 @@ bitflags::bitflags! {
         const PRINTF = 1 << 19;
         /// Branches that are never taken, to unreachable ends and to loops with no exit.
         const DEAD_ENDS = 1 << 20;
+        /// `to_global`, for which some CPU drivers never give null.
+        const TO_GLOBAL = 1 << 21;
     }
 }
 
@@ -75,7 +77,7 @@ impl Features {
     /// The features with which any OpenCL 3 driver that takes SPIR-V should give the same bits.
     pub const PORTABLE: Self = Self::all()
         .difference(Self::HALF.union(Self::MATHS).union(Self::SUB_GROUPS))
-        .difference(Self::UNEVEN.union(Self::PRINTF));
+        .difference(Self::UNEVEN.union(Self::PRINTF).union(Self::TO_GLOBAL));
 }
 
 /// Makes random kernels, each with a launch.

@@ -1,0 +1,114 @@
+//! The fuzzing kit: the generator, campaigns, and reduction.
+
+mod common;
+
+use common::command::Folder;
+use spirlift::fuzzing::{Comparison, Generator, Setting, Symptom, reduce};
+use spirlift::ir::{Function, Op};
+use spirlift::passes::{Context, Pass};
+use spirlift::{Pipeline, Program};
+
+/// Writes `k.spv`, and gives the words that name it and its launch.
+fn generate(folder: &Folder, options: &str) -> String {
+    let printed = folder.run(&format!("spirlift generate {options} -o k.spv"));
+    assert_eq!(printed, "spirlift run k.spv $(cat k.launch)\n");
+    format!("k.spv {}", String::from_utf8(folder.read("k.launch")).unwrap())
+}
+
+#[test]
+fn a_generated_kernel_is_always_the_same_and_runs_with_its_launch() {
+    let folder = Folder::with(&[]);
+    let launch = generate(&folder, "--seed 5 --size 6");
+    assert_eq!(folder.read("k.spv"), Generator::new().size(6).from_seed(5).spirv());
+    folder.run(&format!("spirlift run {launch}"));
+    let agreed = folder.run(&format!("spirlift compare {launch} --width 4 --code general"));
+    assert_eq!(agreed, "the results agree\n");
+}
+
+#[test]
+fn the_checker_finds_no_mistake_in_generated_kernels() {
+    let folder = Folder::with(&[]);
+    for seed in 0..30 {
+        let launch = generate(&folder, &format!("--seed {seed} --without printf"));
+        assert_eq!(folder.run(&format!("spirlift check {launch}")), "no mistakes found\n");
+    }
+}
+
+#[test]
+#[ignore = "needs spirv-tools"]
+fn generated_kernels_are_valid() {
+    let folder = Folder::with(&[]);
+    for seed in 0..300 {
+        folder.write(&format!("{seed}.spv"), Generator::new().size(30).from_seed(seed).spirv());
+        folder.run(&format!("spirv-val {seed}.spv"));
+    }
+}
+
+#[test]
+fn a_quick_campaign_finds_nothing() {
+    let folder = Folder::with(&[]);
+    let summary = folder.run("spirlift fuzz --count 80 --size 5 --timeout 600");
+    assert!(summary.starts_with("80 kernels") && summary.ends_with("findings: 0\n"), "{summary}");
+    assert!(folder.files().is_empty());
+}
+
+#[test]
+fn a_stage_that_does_not_end_in_time_is_saved_as_a_finding() {
+    let folder = Folder::with(&[]);
+    folder.errors("spirlift fuzz --count 1 --seed 7 --size 200 --timeout 1e-9 -o found", 70);
+    let text = String::from_utf8(folder.read("found/7.txt")).unwrap();
+    assert!(text.starts_with("seed 7: hang in "), "{text}");
+    assert!(text.contains("spirlift compare found/7.spv $(cat found/7.launch) --width"), "{text}");
+}
+
+fn shift_in_zeros(function: &mut Function, _: &Context) {
+    for inst in function.insts().collect::<Vec<_>>() {
+        if function.op(inst) == Op::AShr {
+            function[inst].op = Op::LShr;
+        }
+    }
+}
+
+#[test]
+fn a_wrong_pass_is_named_and_its_case_reduced() {
+    let mut passes = Pipeline::standard().passes()[..6].to_vec();
+    passes.insert(4, Pass::per_function("shift-in-zeros", "", shift_in_zeros));
+    let (comparison, setting) = (Comparison::new(Pipeline::new(passes)), Setting::from_seed(0));
+    let mut cases = (0..300).map(|seed| Generator::new().size(4).from_seed(seed));
+    let failure = |case| Some((comparison.interpret(&case, setting).unwrap()?, case));
+    let (finding, case) = cases.find_map(failure).expect("the fault shows");
+    assert_eq!((finding.symptom(), finding.stage()), (Symptom::WrongResult, "shift-in-zeros"));
+
+    let small = reduce(&case, |case| Ok(comparison.interpret(case, setting)?.is_some())).unwrap();
+    let module = Program::new(small.spirv()).unwrap().to_ir();
+    let size: usize = module.functions().map(|(_, function)| function.size()).sum();
+    assert!(size < 20 && module.to_string().contains("ashr"), "{module}");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_users_command_decides_what_a_reduction_keeps() {
+    let folder = Folder::with(&["bench/tree_reduce.O2"]);
+    let spirlift = common::command::SPIRLIFT;
+    folder.write(
+        "has-barrier.sh",
+        format!("'{spirlift}' opt --passes prune \"$1\" | grep -q ' barrier'"),
+    );
+    folder.run("spirlift reduce tree_reduce.spv -o small.spv -- sh has-barrier.sh");
+    let module = Program::new(&folder.read("small.spv")).unwrap().to_ir();
+    let ops =
+        module.functions().flat_map(|(_, function)| function.insts().map(|inst| function.op(inst)));
+    let ops: Vec<_> = ops.filter(|op| op.callee().is_none()).collect();
+    assert!(ops.len() <= 3 && module.to_string().contains("barrier"), "{module}");
+
+    let refusal = folder.errors("spirlift reduce tree_reduce.spv -o never.spv -- false", 1);
+    assert!(refusal.contains("does not exit with 0 for the module as it is"), "{refusal}");
+}
+
+#[test]
+fn there_is_nothing_to_reduce_when_the_results_agree() {
+    let folder = Folder::with(&["bench/saxpy.O2"]);
+    let launch = "saxpy.spv --global 4 zeros:f32:4 zeros:f32:4 zeros:f32:4 f32:2 i32:4 --width 4";
+    let refusal = folder.errors(&format!("spirlift reduce {launch} -o small.spv"), 1);
+    assert!(refusal.contains("nothing to reduce") && folder.files() == ["saxpy.spv"], "{refusal}");
+}
