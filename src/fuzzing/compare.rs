@@ -11,7 +11,7 @@ use crate::interpret::{FloatStores, Strict};
 use crate::ir::Module;
 use crate::passes::{Context, front};
 use crate::pipeline::Pipeline;
-use crate::runtime::{Arg, Lowered, compiling};
+use crate::runtime::{Arg, Lowered, Program, compiling};
 use crate::services::CapturedOutput;
 use crate::target::Target;
 
@@ -85,7 +85,19 @@ impl Comparison {
         setting: Setting,
         trace: Trace<'_>,
     ) -> Result<Option<Finding>> {
-        let context = reference.context(setting)?;
+        let (case, context) = (reference.case, reference.context(setting)?);
+        if let Some(options) = setting.launch_options() {
+            trace("launch");
+            let options = options.pipeline(self.pipeline.clone());
+            let finding = reference.run_natively("launch", |args, services| {
+                let kernel = Program::link(&[&case.spirv], &options)?.kernel(&case.kernel)?;
+                // SAFETY: the interpreter has checked the arguments, and the caller answers for the rest.
+                unsafe { kernel.launch_with(&case.range(), args, services) }
+            });
+            // The runtime is blamed only if the passes are right under like assumptions.
+            let blame = |finding| self.lower(reference, &context, trace).err().unwrap_or(finding);
+            return Ok(finding.map(blame));
+        }
         let module = match self.lower(reference, &context, trace) {
             Ok(module) => module,
             Err(finding) => return Ok(Some(finding)),
@@ -96,16 +108,10 @@ impl Comparison {
             Err(error) => return Ok(Some(Finding::new(Symptom::Failure, "emit", error))),
         };
         trace("native");
-        let mut memory: Vec<_> =
-            reference.case.buffers().iter().map(|bytes| Aligned::new(bytes)).collect();
-        let lend = |(input, memory)| Aligned::lend(memory, input);
-        let mut args: Vec<_> = reference.case.inputs.iter().zip(&mut memory).map(lend).collect();
-        let services = CapturedOutput::default();
-        // SAFETY: the interpreter has checked the arguments, and the caller answers for the rest.
-        unsafe { code.launch(reference.case.range, &mut args, &services)? };
-        drop(args);
-        let buffers = memory.iter_mut().map(|memory| memory.bytes().to_vec()).collect();
-        Ok(reference.judge("native", Outcome { buffers, printed: Some(services.take()) }).err())
+        // SAFETY: as above.
+        Ok(reference.run_natively("native", |args, services| unsafe {
+            code.launch(case.range, args, services)
+        }))
     }
 
     /// Runs the passes, and checks their result.
@@ -170,6 +176,25 @@ impl<'a> Reference<'a> {
     fn check(&self, stage: &str, module: &Module) -> Result<(), Finding> {
         let run = contained(|| self.case.interpret(module, self.step_limit, &mut Strict));
         self.judge(stage, run.map_err(|error| Finding::of_run(stage, &error))?.0)
+    }
+
+    /// Gives `launch` the case's arguments, and judges what it leaves in them.
+    fn run_natively(
+        &self,
+        stage: &str,
+        launch: impl FnOnce(&mut [Arg<'_>], &CapturedOutput) -> Result<()>,
+    ) -> Option<Finding> {
+        let mut memory: Vec<_> =
+            self.case.buffers().iter().map(|bytes| Aligned::new(bytes)).collect();
+        let lend = |(input, memory)| Aligned::lend(memory, input);
+        let mut args: Vec<_> = self.case.inputs.iter().zip(&mut memory).map(lend).collect();
+        let services = CapturedOutput::default();
+        if let Err(error) = launch(&mut args, &services) {
+            return Some(Finding::new(Symptom::Failure, stage, error));
+        }
+        drop(args);
+        let buffers = memory.iter_mut().map(|memory| memory.bytes().to_vec()).collect();
+        self.judge(stage, Outcome { buffers, printed: Some(services.take()) }).err()
     }
 
     pub(super) fn judge(&self, stage: &str, outcome: Outcome) -> Result<(), Finding> {

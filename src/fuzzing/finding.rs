@@ -52,7 +52,7 @@ impl Finding {
         self.symptom
     }
 
-    /// The first stage that went wrong: `lift`, a pass, `emit`, `native` or `driver`.
+    /// The first stage that went wrong: `lift`, a pass, `emit`, `native`, `launch` or `driver`.
     pub fn stage(&self) -> &str {
         &self.stage
     }

@@ -8,18 +8,31 @@ use super::generate::Choices;
 use crate::abi::RawRange;
 use crate::error::Result;
 use crate::passes::{Context, LocalSize};
+use crate::runtime::Options;
 use crate::target::{Cpu, Target};
 
 const WIDTHS: [Option<u8>; 6] = [None, Some(1), Some(4), Some(8), Some(16), Some(32)];
 
-/// A width, a CPU level, and whether the code may rely on its launch. None may change a result.
+/// What code may assume about its launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Code {
+    /// The local size, and that indices are small.
+    Specialised,
+    /// Nothing, as in an object.
+    General,
+    /// A factor of the local size in x, and that indices are small.
+    Rows,
+    /// Whatever a real launch chooses, which may regroup the work-items. It is for this CPU.
+    Launch,
+}
+
+/// A width, a CPU level, and what the code may assume about its launch. None may change a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setting {
     width: Option<u8>,
     /// The position in [`Cpu::ALL`].
     cpu: usize,
-    /// Whether the code is for this launch, as in the JIT, or for any, as in an object.
-    is_specialised: bool,
+    code: Code,
 }
 
 fn cpus_here() -> Vec<usize> {
@@ -30,9 +43,11 @@ impl Setting {
     /// Every setting whose code runs on this machine.
     pub fn all() -> Vec<Self> {
         let mut all = Vec::new();
-        for cpu in cpus_here().into_iter().rev() {
+        for (rank, cpu) in cpus_here().into_iter().rev().enumerate() {
+            let codes = [Code::Specialised, Code::General, Code::Rows].into_iter();
+            let codes = codes.chain((rank == 0).then_some(Code::Launch));
             for width in WIDTHS {
-                all.extend([true, false].map(|is_specialised| Self { width, cpu, is_specialised }));
+                all.extend(codes.clone().map(|code| Self { width, cpu, code }));
             }
         }
         all
@@ -42,8 +57,20 @@ impl Setting {
     pub fn from_seed(seed: u64) -> Self {
         let mut choices = Choices::Seeded(!seed);
         let width = WIDTHS[choices.pick(&[0, 0, 0, 0, 0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5])];
-        let is_specialised = choices.one_in(2);
-        Self { width, is_specialised, cpu: choices.any(cpus_here()).unwrap_or(0) }
+        let code = choices.weighted(&[
+            (2, Code::Specialised),
+            (3, Code::General),
+            (1, Code::Rows),
+            (2, Code::Launch),
+        ]);
+        let cpu = if code == Code::Launch { cpus_here().pop() } else { choices.any(cpus_here()) };
+        Self { width, code, cpu: cpu.unwrap_or(0) }
+    }
+
+    /// The options of a real launch, if that is what runs the case.
+    pub(super) fn launch_options(self) -> Option<Options> {
+        let options = self.width.into_iter().fold(Options::new().threads(1), Options::width);
+        (self.code == Code::Launch).then_some(options)
     }
 
     fn cpu(self) -> Cpu {
@@ -53,8 +80,8 @@ impl Setting {
     /// The width, the CPU level and the kind of code, as the command line spells them.
     pub(crate) fn words(self) -> [String; 3] {
         let width = self.width.map_or("auto".into(), |width| width.to_string());
-        let code = if self.is_specialised { "specialised" } else { "general" };
-        [width, self.cpu().name().into(), code.into()]
+        let code = format!("{:?}", self.code).to_lowercase();
+        [width, self.cpu().name().into(), code]
     }
 
     /// `is_small` is what [`Context::small_launch`] means.
@@ -62,11 +89,18 @@ impl Setting {
         let is_even =
             (0..3).all(|axis| range.global_size[axis].is_multiple_of(range.local_size[axis]));
         let exact = LocalSize::Exactly(range.local_size.map(|size| size as u32));
+        // The factor is less than the row where it can be, so that rows have several packets.
+        let common = 1 << (range.local_size[0] | range.global_size[0]).trailing_zeros();
+        let factor = if common == range.local_size[0] && common > 4 { common / 2 } else { common };
         let host = Target::host().triple().to_string();
         Ok(Context {
             width: self.width,
-            local_size: if self.is_specialised && is_even { exact } else { LocalSize::Any },
-            small_launch: self.is_specialised && is_small,
+            local_size: match self.code {
+                Code::Specialised | Code::Launch if is_even => exact,
+                Code::Rows => LocalSize::RowsOf(factor.min(32) as u32),
+                _ => LocalSize::Any,
+            },
+            small_launch: self.code != Code::General && is_small,
             ..Context::new(Target::new(Some(&host), Some(self.cpu().name()))?)
         })
     }

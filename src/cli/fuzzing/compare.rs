@@ -30,9 +30,9 @@ pub(super) struct ComparisonArgs {
     #[arg(long, value_name = "LEVEL", conflicts_with = "against")]
     #[arg(value_parser = Cpu::ALL.iter().map(|cpu| cpu.name()).collect::<Vec<_>>())]
     cpu: Option<String>,
-    /// Only code that is specialised for the launch, as in the JIT, or general, as in an object
-    /// [default: both]
-    #[arg(long, value_parser = ["specialised", "general"], conflicts_with = "against")]
+    /// Only code that is specialised for the local size, for any as in an object, for a factor of
+    /// its rows, or as a real launch chooses [default: each]
+    #[arg(long, value_parser = ["specialised", "general", "rows", "launch"], conflicts_with = "against")]
     code: Option<String>,
 }
 

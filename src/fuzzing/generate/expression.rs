@@ -142,7 +142,11 @@ impl Generation<'_> {
     fn coordinate(&mut self, uniform: bool) -> Val {
         let shared = [BuiltIn::WorkgroupId, BuiltIn::WorkgroupSize, BuiltIn::NumWorkgroups];
         let own = [BuiltIn::LocalInvocationId, BuiltIn::GlobalInvocationId];
-        let builtin = self.choices.pick(if uniform { &shared[..] } else { &own });
+        let builtin = match (self.has(Features::GROUP_IDS), uniform) {
+            (true, _) => self.choices.pick(if uniform { &shared[..] } else { &own }),
+            (false, true) => BuiltIn::GlobalSize,
+            (false, false) => BuiltIn::GlobalInvocationId,
+        };
         let dimension = self.choices.below(self.range.work_dim as usize);
         let wide = self.launch_value(builtin, dimension);
         self.out.op(Op::UConvert, Ty::U32, &[wide.id])

@@ -70,6 +70,8 @@ bitflags::bitflags! {
         const DEAD_ENDS = 1 << 20;
         /// `to_global`, for which some CPU drivers never give null.
         const TO_GLOBAL = 1 << 21;
+        /// Local ids, group ids and their sizes as values.
+        const GROUP_IDS = 1 << 22;
     }
 }
 
@@ -132,7 +134,14 @@ impl Generator {
 
     fn generate(&self, mut choices: Choices<'_>) -> Case {
         // Leaving features out at random makes room for the others to meet.
-        let features: Features = self.features.iter().filter(|_| !choices.one_in(4)).collect();
+        let mut features: Features = self.features.iter().filter(|_| !choices.one_in(4)).collect();
+        // The runtime regroups the work-items of a kernel that cannot see its groups.
+        if choices.one_in(6) {
+            features -= Features::GROUP_IDS
+                | Features::BARRIERS
+                | Features::COLLECTIVES
+                | Features::SUB_GROUPS;
+        }
         let range = choose_range(&mut choices, features);
         let input = input_bytes(choices.bits());
         let (a, b) = (choices.below(10) as u32, choices.below(40) as f32 / 4.0);
@@ -202,7 +211,7 @@ impl Generation<'_> {
 fn choose_range(choices: &mut Choices<'_>, features: Features) -> RawRange {
     let local_size: [u64; 3] = match choices.below(8) {
         7 => choices.pick(&[[2, 2, 2], [5, 1, 2], [1, 3, 3]]),
-        6 | 5 => choices.pick(&[[4, 4, 1], [1, 9, 1], [5, 3, 1], [8, 2, 1], [9, 2, 1]]),
+        6 | 5 => choices.pick(&[[4, 4, 1], [1, 9, 1], [5, 3, 1], [8, 2, 1], [9, 2, 1], [2, 16, 1]]),
         _ => [choices.pick(&[4, 1, 2, 3, 7, 8, 8, 11, 13, 16, 16, 19, 32, 37, 64]), 1, 1],
     };
     let work_dim = local_size.iter().rposition(|&size| size > 1).unwrap_or(0) + 1;
