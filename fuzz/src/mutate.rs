@@ -65,7 +65,7 @@ fn split(mut words: &[u32]) -> Option<Vec<Inst>> {
     let mut insts = Vec::new();
     while let Some(&first) = words.first() {
         let operands = words.split_off(..first as usize >> 16)?.get(1..)?.to_vec();
-        insts.push(Inst { grammar: INSTRUCTION_TABLE.lookup_opcode(first as u16)?, operands });
+        insts.push(Inst { grammar: INSTRUCTION_TABLE.lookup_opcode(first & 0xffff)?, operands });
     }
     Some(insts)
 }
@@ -93,7 +93,9 @@ fn similar_opcode(inst: &Inst, rng: &mut Rng) -> Option<&'static Instruction<'st
     let kinds = |grammar: &'static Instruction<'static>| {
         grammar.operands.iter().map(|operand| operand.kind)
     };
-    INSTRUCTION_TABLE.lookup_opcode(number).filter(|other| kinds(other).eq(kinds(inst.grammar)))
+    INSTRUCTION_TABLE
+        .lookup_opcode(number.into())
+        .filter(|other| kinds(other).eq(kinds(inst.grammar)))
 }
 
 fn other_operand(insts: &[Inst], at: usize, position: usize, rng: &mut Rng) -> Option<u32> {

@@ -118,8 +118,8 @@ pub fn printf(bytes: &[u8]) {
     let Some((&[ref bits @ .., types], format)) = bytes.split_first_chunk::<9>() else { return };
     let format = [format, b"\0"].concat();
     let args = &mut [Arg::input(&format), Arg::bytes(bits), Arg::value(types)];
-    let printed =
-        PRINT.with(|print| print.interpret(&NdRange::new(&[1]), args, &CapturedOutput::default()));
+    let printed = PRINT
+        .with(|print| print.interpret_with(&NdRange::new(&[1]), args, &CapturedOutput::default()));
     printed.expect("no format makes printf fail a launch");
 }
 

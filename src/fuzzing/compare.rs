@@ -7,7 +7,7 @@ use super::finding::{Finding, Symptom};
 use super::setting::Setting;
 use crate::analysis::properties::Properties;
 use crate::error::{Error, ErrorKind, Result};
-use crate::interpret::{FloatStores, Strict};
+use crate::interpret::{FloatStores, Observer, Strict};
 use crate::ir::Module;
 use crate::passes::{Context, front};
 use crate::pipeline::Pipeline;
@@ -174,7 +174,21 @@ impl<'a> Reference<'a> {
 
     /// Interprets a later form of the kernel.
     fn check(&self, stage: &str, module: &Module) -> Result<(), Finding> {
-        let run = contained(|| self.case.interpret(module, self.step_limit, &mut Strict));
+        let dirty = |module: &Module| self.check_with(stage, module, &mut Dirty);
+        let reads_unwritten = || close(&self.lifted).is_ok_and(|lifted| dirty(&lifted).is_err());
+        match dirty(module) {
+            Err(_) if reads_unwritten() => self.check_with(stage, module, &mut Strict),
+            outcome => outcome,
+        }
+    }
+
+    fn check_with(
+        &self,
+        stage: &str,
+        module: &Module,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Finding> {
+        let run = contained(|| self.case.interpret(module, self.step_limit, observer));
         self.judge(stage, run.map_err(|error| Finding::of_run(stage, &error))?.0)
     }
 
@@ -200,6 +214,15 @@ impl<'a> Reference<'a> {
     pub(super) fn judge(&self, stage: &str, outcome: Outcome) -> Result<(), Finding> {
         let difference = self.expected.difference(&outcome.normalised(&self.floats));
         difference.map_or(Ok(()), |text| Err(Finding::new(Symptom::WrongResult, stage, text)))
+    }
+}
+
+/// Zeros would hide a pass that makes a kernel read memory before it is written.
+struct Dirty;
+
+impl Observer for Dirty {
+    fn fresh_byte(&self) -> u8 {
+        0xa5
     }
 }
 

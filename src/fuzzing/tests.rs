@@ -1,5 +1,7 @@
 use super::*;
 use crate::Pipeline;
+use crate::ir::{Op, Rewrite};
+use crate::passes::Pass;
 
 #[test]
 fn a_seed_or_bytes_always_give_the_same_case() {
@@ -20,4 +22,20 @@ fn the_passes_keep_what_generated_kernels_compute() {
         let case = Generator::new().size(8).from_seed(seed);
         assert_eq!(comparison.interpret(&case, Setting::from_seed(seed)), Ok(None), "seed {seed}");
     }
+}
+
+#[test]
+fn a_pass_that_counts_on_fresh_memory_being_zero_is_named() {
+    let drop_fills = Pass::per_function("drop-fills", "", |function, _| {
+        function.rewrite(|b, inst| {
+            if b.function.op(inst) == Op::Fill { Rewrite::Remove } else { Rewrite::Keep }
+        });
+    });
+    let comparison = Comparison::new(Pipeline::new(vec![drop_fills]));
+    let find = |seed| {
+        comparison
+            .interpret(&Generator::new().size(2).from_seed(seed), Setting::from_seed(0))
+            .unwrap()
+    };
+    assert_eq!((0..20).find_map(find).unwrap().stage(), "drop-fills");
 }

@@ -43,7 +43,6 @@ impl Machine<'_> {
         arguments.extend(child.local_sizes.into_iter().map(Argument::Local));
 
         (self.kernel, self.group) = (&kernel.info, Group::new(child.range, 0));
-        self.observer.child_starts();
         let outcome = self.run_kernel(kernel, &arguments, &[captured], count_groups(&child.range)?);
         outcome.map_err(|error| error.within(format_args!("its child {}", child.kernel)))?;
         self.memory.release(captured);

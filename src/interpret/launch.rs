@@ -121,6 +121,7 @@ impl Interpreter {
         if groups == 0 {
             return Ok((Lanes::new(), 0));
         }
+        self.memory.fresh = observer.fresh_byte();
         let queue = DeviceQueue::default();
         let mut machine = Machine {
             program: &self.program,

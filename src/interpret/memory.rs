@@ -53,6 +53,8 @@ pub(crate) struct Memory {
     lasting: usize,
     lasting_bytes: u64,
     used_bytes: u64,
+    /// What each byte of new memory holds.
+    pub(super) fresh: u8,
 }
 
 /// The allocation number and the offset that make up an address.
@@ -75,8 +77,14 @@ impl Memory {
     /// Memory that holds a module's variables, and their addresses.
     pub(super) fn with_variables(module: &Module) -> Result<(Self, IdMap<GlobalId, u64>)> {
         let allocations = (0..=BUFFER_NUMBERS).map(|_| Allocation::NOTHING).collect();
-        let mut memory =
-            Self { allocations, free: Vec::new(), lasting: 0, lasting_bytes: 0, used_bytes: 0 };
+        let mut memory = Self {
+            allocations,
+            free: Vec::new(),
+            lasting: 0,
+            lasting_bytes: 0,
+            used_bytes: 0,
+            fresh: 0,
+        };
         let mut addresses = IdMap::default();
         for (id, global) in module.globals() {
             addresses[id] = memory.allocate(global.size, global.space, Owner::Variable(id))?;
@@ -113,10 +121,10 @@ impl Memory {
         Ok(())
     }
 
-    /// Adds zeros, and gives their address.
+    /// Adds fresh bytes, and gives their address.
     pub(super) fn allocate(&mut self, size: u64, space: Space, owner: Owner) -> Result<u64> {
         self.charge(size.saturating_add(OVERHEAD))?;
-        Ok(self.adopt(vec![0; size as usize], space, owner))
+        Ok(self.adopt(vec![self.fresh; size as usize], space, owner))
     }
 
     /// Adds these bytes until the launch ends, and gives their address.
@@ -178,8 +186,8 @@ impl Memory {
 
     /// Makes an allocation as it was when it was new.
     pub(super) fn renew(&mut self, address: u64) {
-        let allocation = self.allocation_mut(address);
-        allocation.bytes.fill(0);
+        let (fresh, allocation) = (self.fresh, self.allocation_mut(address));
+        allocation.bytes.fill(fresh);
         allocation.origins.clear();
     }
 }

@@ -70,13 +70,15 @@ pub(crate) struct Scene<'a> {
 
 /// Watches a launch. An error from a method ends the launch.
 pub(crate) trait Observer {
+    /// What private and local memory holds before it is written.
+    fn fresh_byte(&self) -> u8 {
+        0
+    }
+
     /// An access within its allocation.
     fn access(&mut self, _scene: &Scene<'_>, _access: &Access) -> Result<()> {
         Ok(())
     }
-
-    /// A kernel that was enqueued is about to start. It comes after all accesses so far.
-    fn child_starts(&mut self) {}
 
     /// An access outside its allocation, or a write to constants. If the launch goes on, a read
     /// gives zeros and a write is dropped.
