@@ -59,6 +59,9 @@ impl Generation<'_> {
             }
             (_, 8) => self.reinterpreted(ty, uniform),
             (_, 6 | 7) if ty.lanes > 1 => self.rearranged(ty, uniform),
+            (Kind::Int, 4 | 5) if self.has(Features::WIDTHS) && self.choices.one_in(2) => {
+                self.resized(ty, uniform)
+            }
             (Kind::Int, _) => self.integer(ty, uniform),
             (Kind::Float, _) => self.float(ty, uniform),
         };
@@ -164,6 +167,15 @@ impl Generation<'_> {
             4 => first,
             _ => self.expression(first.ty, uniform),
         }
+    }
+
+    /// An integer that has been through other widths, as with C's promotions and casts.
+    fn resized(&mut self, ty: Ty, uniform: bool) -> Val {
+        let [first, second] =
+            [(); 2].map(|()| Ty { bits: self.choices.pick(&[8, 16, 32, 64]), ..ty });
+        let value = self.expression(first, uniform);
+        let value = self.convert(value, second);
+        self.convert(value, ty)
     }
 
     fn integer(&mut self, ty: Ty, uniform: bool) -> Val {
