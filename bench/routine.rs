@@ -11,7 +11,7 @@ const REPEATS: usize = 201;
 type Signature = (*mut i16, *const i16);
 
 /// A loop over a filter with this many taps. Each is six instructions that no pass can remove.
-fn filter<'e>(e: &'e Emitter, (out, samples): (Ptr<'e, i16>, Ptr<'e, i16>), taps: i16) {
+fn filter<'e>(e: &'e Emitter, (out, samples): (Ptr<'e, i16>, Ptr<'e, i16>), taps: i32) {
     e.for_each(0, e.constant(4096i64), 8, |index| {
         let window = samples.at(index);
         let sum = (1..=taps).fold(window.load_lanes(8), |sum, tap| {
@@ -22,7 +22,7 @@ fn filter<'e>(e: &'e Emitter, (out, samples): (Ptr<'e, i16>, Ptr<'e, i16>), taps
     });
 }
 
-fn instructions(taps: i16) -> usize {
+fn instructions(taps: i32) -> usize {
     let mut module = Module::default();
     let id = typed::function::<Signature, ()>(&mut module, "f", |e, args| filter(e, args, taps));
     module[id].blocks().map(|block| module[id][block].insts.len()).sum()

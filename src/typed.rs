@@ -29,3 +29,7 @@
 
 pub use crate::builtins::typed::*;
 pub use crate::runtime::Routine;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/typed-builder.md")]
+struct Manual;

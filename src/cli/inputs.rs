@@ -9,7 +9,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Module;
 use crate::object::files::Inputs;
 use crate::passes::{Context, LocalSize};
-use crate::{MAX_GROUP_SIZE, Options, Pipeline, SourceOptions, SpecValue, Target};
+use crate::runtime::compiling;
+use crate::{MAX_GROUP_SIZE, Options, Pipeline, Program, SourceOptions, SpecValue, Target};
 
 /// How files are read.
 #[derive(clap::Args)]
@@ -75,6 +76,17 @@ pub(super) struct CodeArgs {
 impl CodeArgs {
     pub(super) fn options(&self) -> Result<Options> {
         self.options_until(None)
+    }
+
+    /// The program for the interpreter: as it is, or after the passes if the user chose any.
+    pub(super) fn interpreted(&self, program: Program, last: Option<&str>) -> Result<Program> {
+        if self.passes.is_none() && self.skip.is_empty() && self.after.is_none() && last.is_none() {
+            return Ok(program);
+        }
+        let (options, mut module) = (self.options_until(last)?, program.to_ir());
+        let context = Context { width: options.width, ..Context::new(Target::host()) };
+        compiling(|| options.pipeline.verifying(true).run(&mut module, &context))?;
+        Program::from_ir(module, program.options())
     }
 
     /// Every place is one of the whole pipeline, whatever else is left out.

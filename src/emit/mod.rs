@@ -8,6 +8,7 @@ pub(crate) mod bindings;
 mod compile;
 mod crowding;
 mod debug;
+mod disassemble;
 mod isa;
 mod jit;
 mod link;
@@ -17,6 +18,7 @@ mod object;
 mod tests;
 mod text;
 
+pub(crate) use self::disassemble::disassemble;
 pub(crate) use self::jit::{Code, jit};
 pub(crate) use self::link::symbol;
 pub(crate) use self::object::object;

@@ -83,7 +83,7 @@ impl Trace {
         let clif = with_origins(&emit::clif(&module, &context.target)?, &module);
         self.add_text(Stage::new("Cranelift IR", "What Cranelift is given"), clif);
         let start = Instant::now();
-        let assembly = emit::asm(&module, &context.target)?;
+        let assembly = emit::disassemble(&module, &context.target)?;
         let stage = Stage::new(
             "machine code",
             &format!("What Cranelift makes of it, for {}", context.target),

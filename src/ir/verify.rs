@@ -11,6 +11,19 @@ use crate::error::{Error, Result};
 /// # Errors
 /// Names the first function, block and value that break a rule.
 pub fn verify(module: &Module) -> Result<()> {
+    verify_noting(module, &mut None)
+}
+
+/// A part of a function that has a line of its own in the text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    Label(Block),
+    Value(Value),
+    Terminator(Block),
+}
+
+/// As [`verify`], and notes in `culprit` where the error is, if that is in a block.
+pub(super) fn verify_noting(module: &Module, culprit: &mut Option<(FuncId, Part)>) -> Result<()> {
     for (_, global) in module.globals() {
         let fits = |end: Option<u64>| end.is_some_and(|end| end <= global.size);
         let pointers_fit = global.relocations.iter().all(|relocation| {
@@ -26,7 +39,9 @@ pub fn verify(module: &Module) -> Result<()> {
     }
     for id in module.definitions() {
         let function = &module[id];
-        verify_function(module, function).map_err(|problem| {
+        let mut part = None;
+        verify_function(module, function, &mut part).map_err(|problem| {
+            *culprit = part.map(|part| (id, part));
             Error::invalid(format!("in function @{}: {problem}", function.name))
         })?;
     }
@@ -51,20 +66,22 @@ fn require(holds: bool, problem: impl FnOnce() -> String) -> Check {
     if holds { Ok(()) } else { Err(problem()) }
 }
 
-fn verify_function(module: &Module, function: &Function) -> Check {
+fn verify_function(module: &Module, function: &Function, at: &mut Option<Part>) -> Check {
+    require(function.slots.iter().all(|slot| slot.align.is_power_of_two()), || {
+        "a slot's alignment is not a power of two".into()
+    })?;
     for block in function.blocks() {
+        *at = Some(Part::Terminator(block));
         let targets = function[block].terminator.successors();
         require(
             targets.iter().all(|&to| function.has_block(to) && to != function.entry()),
             || format!("{} jumps to the entry or to a missing block", function.block_label(block)),
         )?;
     }
-    require(function.slots.iter().all(|slot| slot.align.is_power_of_two()), || {
-        "a slot's alignment is not a power of two".into()
-    })?;
     let cfg = Cfg::new(function);
     let mut definitions = IdMap::with_capacity(function.value_capacity());
     for block in function.blocks() {
+        *at = Some(Part::Label(block));
         require(cfg.reaches(block), || format!("{} is unreachable", function.block_label(block)))?;
         for (position, value) in function[block].values().enumerate() {
             let earlier: Option<_> = Option::replace(&mut definitions[value], (block, position));
@@ -77,7 +94,7 @@ fn verify_function(module: &Module, function: &Function) -> Check {
         Verifier { module, function, dominators: Dominators::new(&cfg), cfg, definitions };
     function.blocks().try_for_each(|block| {
         verifier
-            .block(block)
+            .block(block, at)
             .map_err(|problem| format!("in {}: {problem}", function.block_label(block)))
     })
 }
@@ -93,17 +110,23 @@ struct Verifier<'a> {
 const END_OF_BLOCK: usize = usize::MAX;
 
 impl Verifier<'_> {
-    fn block(&self, block: Block) -> Check {
+    fn block(&self, block: Block, at: &mut Option<Part>) -> Check {
         let (function, data) = (self.function, &self.function[block]);
         let mut predecessors = self.cfg.predecessors(block).to_vec();
         predecessors.sort_unstable();
         for phi in &data.phis {
+            *at = Some(Part::Value(phi.value));
             let name = || function.value_label(phi.value);
             let mut sources: Vec<Block> = phi.incoming.iter().map(|edge| edge.0).collect();
             sources.sort_unstable();
             require(function.op(phi.value) == Op::Phi && sources == predecessors, || {
+                let [sources, predecessors] = [&sources, &predecessors].map(|blocks| {
+                    let labels: Vec<_> =
+                        blocks.iter().map(|&block| function.block_label(block)).collect();
+                    labels.join(", ")
+                });
                 format!(
-                    "phi {} has inputs from {sources:?}, but the predecessors are {predecessors:?}",
+                    "phi {} has inputs from [{sources}], but the predecessors are [{predecessors}]",
                     name()
                 )
             })?;
@@ -116,6 +139,7 @@ impl Verifier<'_> {
         }
         let first = data.phis.len() + data.params.len();
         for (offset, &value) in data.insts.iter().enumerate() {
+            *at = Some(Part::Value(value));
             let checked = function[value]
                 .args
                 .iter()
@@ -124,6 +148,7 @@ impl Verifier<'_> {
                 format!("{} = {}: {problem}", function.value_label(value), function.op(value))
             })?;
         }
+        *at = Some(Part::Terminator(block));
         data.terminator
             .operands()
             .iter()

@@ -136,7 +136,7 @@ fn familiar_values_are_exact() {
     let powers_of_ten = (0..=10).map(|n| ([10f64.powi(n), 0.0], f64::from(n)));
     let cubes = (1..200).map(|n| ([f64::from(n * n * n), 0.0], f64::from(n)));
     let factorials = (1..=13).map(|n| ([f64::from(n), 0.0], (1..n).map(f64::from).product()));
-    let expectations: [(&str, Vec<([f64; 2], f64)>); 14] = [
+    let expectations: [(&str, Vec<_>); 14] = [
         ("log10", powers_of_ten.collect()),
         ("log2", (-140..128).map(|n| ([libm::ldexp(1.0, n), 0.0], f64::from(n))).collect()),
         ("exp2", (-140..128).map(|n| ([f64::from(n), 0.0], libm::ldexp(1.0, n))).collect()),

@@ -1,5 +1,6 @@
 //! Measures the worst error of the maths functions, and prints the table in `docs/builtins.md`.
 
+#[expect(dead_code, reason = "the tests use the rest")]
 mod format;
 mod functions;
 mod probe;

@@ -128,5 +128,22 @@ fn text_from_any_stage_runs() {
     for place in ["simplify", "vectorise", "wrap-entry"] {
         let text = spirlift(&["opt", "--until", place], FILL).succeeded().out;
         assert_eq!(run(&["--after", place], &text), expected);
+        assert_eq!(run(&["--after", place, "--interpret"], &text), expected);
+    }
+}
+
+#[test]
+fn the_checker_sees_the_ir_that_the_chosen_passes_leave() {
+    let stray = FILL.replace(
+        "%unused: i64 = add %id, 1",
+        "%far: ptr.global = ptr_add %out, 400\n%unused: i32 = load.4 %far",
+    );
+    let check = |more: &[&str]| {
+        spirlift(&[&["check", "-", "zeros:i32:5", "--global", "5"], more].concat(), &stray)
+    };
+    check(&[]).refused(1, "1 mistake found");
+    for passes in [["--passes", "remove-dead-code"], ["--until", "vectorise"], ["--skip", "unroll"]]
+    {
+        assert_eq!(check(&passes).succeeded().out, "no mistakes found\n");
     }
 }

@@ -31,6 +31,12 @@ impl<'e, T: Float> Operand<'e, T> for f64 {
     }
 }
 
+impl<'e, T: Float> Operand<'e, T> for f32 {
+    fn into_val(self, emitter: &'e Emitter) -> Val<'e, T> {
+        emitter.float(self.into())
+    }
+}
+
 macro_rules! integer_operands {
     ($($integer:ty),*) => {$(
         impl<'e, T: Int> Operand<'e, T> for $integer {
@@ -41,7 +47,7 @@ macro_rules! integer_operands {
     )*};
 }
 
-integer_operands!(i32, u32, i64, u64, usize);
+integer_operands!(i8, u8, i16, u16, i32, u32, i64, u64, usize);
 
 macro_rules! binary_operators {
     ($($trait:ident $method:ident for $class:ident = $op:expr;)*) => {$(

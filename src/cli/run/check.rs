@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use super::argument::Argument;
+use super::launch::is_constructor;
 use super::{FORMS, LaunchArgs};
-use crate::cli::inputs::ReadArgs;
+use crate::cli::inputs::{CodeArgs, ReadArgs};
 use crate::cli::output;
 use crate::error::{Error, ErrorKind, Result};
-use crate::{Options, StandardOutput};
+use crate::{NdRange, Options, StandardOutput};
 
 /// Run a kernel in the interpreter, and report stray accesses, unwritten values, races and
 /// divergent barriers
@@ -22,6 +23,11 @@ pub(in crate::cli) struct Args {
     /// Give up after this many instructions, over all work-items
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
+    /// Check the IR that this pass leaves. Without a choice of passes, none runs
+    #[arg(long, value_name = "PASS")]
+    until: Option<String>,
+    #[command(flatten)]
+    code: CodeArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -32,8 +38,12 @@ impl Args {
             std::iter::once(&self.launch.input).chain(&self.link).cloned().collect();
         let options = self.max_steps.into_iter().fold(Options::new(), Options::step_limit);
         self.read.debug = true;
-        let (kernel, mut arguments) =
-            self.launch.prepare(&self.read.read(&files, options)?.program)?;
+        let program = self.read.read(&files, options)?.program;
+        let program = self.code.interpreted(program, self.until.as_deref())?;
+        let (kernel, mut arguments) = self.launch.prepare(&program)?;
+        for constructor in program.kernels().filter(is_constructor) {
+            constructor.interpret(&NdRange::new(&[1]), &mut [])?;
+        }
         let mut args: Vec<_> = arguments.iter_mut().map(Argument::lend).collect();
         let reports = kernel.diagnose(&self.launch.range(), &mut args, &StandardOutput)?;
         reports.iter().for_each(output::note);

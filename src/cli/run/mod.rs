@@ -72,7 +72,10 @@ impl Args {
     pub(super) fn run(self) -> Result<()> {
         let files: Vec<_> =
             std::iter::once(&self.launch.input).chain(&self.link).cloned().collect();
-        let program = self.read.read(&files, self.code.options()?)?.program;
+        let mut program = self.read.read(&files, self.code.options()?)?.program;
+        if self.interpret {
+            program = self.code.interpreted(program, None)?;
+        }
         let (kernel, mut arguments) = self.launch.prepare(&program)?;
         let info = kernel.info();
         let find = |index: &str| find_buffer(index, info, &arguments);

@@ -55,7 +55,8 @@ function showStage(at) {
   byId("stages").children[at].scrollIntoView({ block: "nearest" });
   describe(stage);
   showTrail();
-  const followed = state.rows.findIndex((row) => isFollowed(state.trail, row));
+  const places = state.rows.flatMap((row, place) => (isFollowed(state.trail, row) ? [place] : []));
+  const followed = places.find((place) => state.rows[place].change !== "removed") ?? places[0] ?? -1;
   const changed = state.rows.findIndex((row) => row.change);
   if (followed >= 0 || !stage.idle) reveal(followed >= 0 ? followed : Math.max(changed, 0));
   listFunctions(stage, state.rows[followed >= 0 ? followed : changed]?.scope.position);

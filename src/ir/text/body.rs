@@ -8,17 +8,21 @@ use rustc_hash::FxHashMap;
 use super::lexer::Line;
 use super::parse::Symbols;
 use crate::error::Result;
+use crate::ir::verify::Part;
 use crate::ir::{
     Block, Flags, Function, Id, Inlining, Inst, Linkage, Loc, Op, Phi, Scalar, SlotId, Terminator,
     Type, Value, eval,
 };
 
 /// Reads the rest of a `function` line and its body, and returns the lines after it.
+///
+/// The line of each part goes to `parts`, for the verifier's errors.
 pub(super) fn parse_function<'l, 't>(
     head: &mut Line<'t>,
     rest: &'l [Line<'t>],
     symbols: &Symbols,
     function: &mut Function,
+    parts: &mut Vec<(Part, Line<'t>)>,
 ) -> Result<&'l [Line<'t>]> {
     head.expect("(")?;
     let params = head.list(")", definition)?;
@@ -48,7 +52,7 @@ pub(super) fn parse_function<'l, 't>(
     let mut parser = BodyParser::declare(function, symbols, &params, body)?;
     let mut open = None;
     for &(mut line) in body {
-        open = parser.line(&mut line, open)?;
+        open = parser.line(&mut line, open, parts)?;
         line.finish()?;
     }
     match (open, body.last()) {
@@ -173,7 +177,13 @@ impl<'a, 't> BodyParser<'a, 't> {
     }
 
     /// Reads a line, and returns the block that is open after it.
-    fn line(&mut self, line: &mut Line<'t>, open: Option<Block>) -> Result<Option<Block>> {
+    fn line(
+        &mut self,
+        line: &mut Line<'t>,
+        open: Option<Block>,
+        parts: &mut Vec<(Part, Line<'t>)>,
+    ) -> Result<Option<Block>> {
+        let start = *line;
         if let Some((label, params)) = label(line)? {
             if open.is_some() {
                 return Err(label.at.error("the block before this one has no terminator"));
@@ -182,6 +192,7 @@ impl<'a, 't> BodyParser<'a, 't> {
             self.function[block].params =
                 params.iter().map(|param| Value::new(self.values[param.name])).collect();
             self.function[block].cold = line.eat_word("cold");
+            parts.push((Part::Label(block), start));
             return Ok(Some(block));
         }
         if line.eat_word("slot") {
@@ -194,13 +205,14 @@ impl<'a, 't> BodyParser<'a, 't> {
         let block = open.ok_or_else(|| line.error("expected a block label"))?;
         if let Some(terminator) = self.terminator(line)? {
             self.function[block].terminator = terminator;
+            parts.push((Part::Terminator(block), start));
             return Ok(None);
         }
-        self.inst(line, block)?;
+        parts.push((Part::Value(self.inst(line, block)?), start));
         Ok(open)
     }
 
-    fn inst(&mut self, line: &mut Line<'t>, block: Block) -> Result<()> {
+    fn inst(&mut self, line: &mut Line<'t>, block: Block) -> Result<Value> {
         let value = if line.sees("%") {
             let defined = definition(line)?;
             line.expect("=")?;
@@ -218,7 +230,7 @@ impl<'a, 't> BodyParser<'a, 't> {
                 Ok((from, parser.operand(line, ty)?))
             })?;
             self.function[block].phis.push(Phi { value, incoming: incoming.into() });
-            return Ok(());
+            return Ok(value);
         }
 
         let mut inst = Inst::new(op, ty, &[]);
@@ -235,7 +247,17 @@ impl<'a, 't> BodyParser<'a, 't> {
             line.expect("(")?;
             inst.args = line.list(")", |line| self.operand(line, ty))?.into();
         } else {
-            inst.args = self.operands(line, |parser, line| parser.operand(line, ty))?.into();
+            let mut implied = ty;
+            let operands = self.operands(line, |parser, line| {
+                let operand = parser.operand(line, implied)?;
+                implied = match op {
+                    Op::PtrAdd => Type::I64,
+                    Op::Icmp(_) | Op::Fcmp(_) => parser.function.ty(operand),
+                    _ => ty,
+                };
+                Ok(operand)
+            });
+            inst.args = operands?.into();
         }
         if line.eat("!") {
             inst.loc = Loc {
@@ -246,13 +268,13 @@ impl<'a, 't> BodyParser<'a, 't> {
         }
         self.function[value] = inst;
         self.function[block].insts.push(value);
-        Ok(())
+        Ok(value)
     }
 
     fn operands<T>(
         &mut self,
         line: &mut Line<'t>,
-        item: impl Fn(&mut Self, &mut Line<'t>) -> Result<T>,
+        mut item: impl FnMut(&mut Self, &mut Line<'t>) -> Result<T>,
     ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         let mut more = !(line.at_end() || line.sees("!"));

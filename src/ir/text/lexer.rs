@@ -23,7 +23,8 @@ pub(super) struct Line<'t> {
 
 /// The lines that hold more than space and a comment.
 pub(super) fn lines(text: &str) -> Vec<Line<'_>> {
-    let numbered = text.trim_start_matches('\u{feff}').lines().enumerate();
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    let numbered = lines.flat_map(|line| line.split('\r')).enumerate();
     let all =
         numbered.map(|(index, text)| Line { number: index + 1, text, rest: text.trim_start() });
     all.filter(|line| !line.at_end()).collect()

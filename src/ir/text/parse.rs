@@ -6,20 +6,22 @@ use super::VERSION;
 use super::body::parse_function;
 use super::lexer::{Line, Symbol, lines};
 use crate::error::{Error, Result};
+use crate::ir::verify::verify_noting;
 use crate::ir::{
     FuncId, Function, Global, GlobalId, Kernel, KernelForm, KernelInfo, Linkage, Module,
-    Relocation, Space, Type, verify,
+    Relocation, Space, Type,
 };
 
 /// Reads and verifies a module. Text with no `spirlift N` line is read as version 1.
 ///
 /// # Errors
-/// Shows the line and column of a mistake in the text, or names what the verifier refuses.
+/// Shows the line and column of a mistake in the text, or of what the verifier refuses.
 pub fn parse(text: &str) -> Result<Module> {
     let lines = lines(text);
     let mut module = Module::default();
     let symbols = Symbols::declare(&lines, &mut module)?;
     let mut kernels = Vec::new();
+    let mut parts: FxHashMap<FuncId, Vec<_>> = FxHashMap::default();
     let mut rest = &lines[..];
     while let Some((&(mut line), after)) = rest.split_first() {
         rest = after;
@@ -34,7 +36,13 @@ pub fn parse(text: &str) -> Result<Module> {
             }
             "function" => {
                 let id = symbols.function(&mut line)?;
-                rest = parse_function(&mut line, rest, &symbols, &mut module[id])?;
+                rest = parse_function(
+                    &mut line,
+                    rest,
+                    &symbols,
+                    &mut module[id],
+                    parts.entry(id).or_default(),
+                )?;
             }
             _ => return Err(start.error("expected `function`, `kernel`, `variable` or `file`")),
         }
@@ -44,7 +52,11 @@ pub fn parse(text: &str) -> Result<Module> {
         let kernel = parse_kernel(line, &symbols, &module)?;
         module.kernels.push(kernel);
     }
-    verify(&module)?;
+    let mut culprit = None;
+    verify_noting(&module, &mut culprit).map_err(|error| {
+        let found = culprit.and_then(|(id, part)| parts[&id].iter().find(|own| own.0 == part));
+        found.map(|(_, line)| line.error(&error)).unwrap_or(error)
+    })?;
     Ok(module)
 }
 

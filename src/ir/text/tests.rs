@@ -55,6 +55,27 @@ fn a_mistake_gets_a_caret() {
 }
 
 #[test]
+fn what_the_verifier_refuses_gets_a_caret_too() {
+    for (body, line) in [
+        ("a:\n%x: i32 = add %c, 1\nreturn", "%x: i32 = add %c, 1"),
+        ("a:\nstore.4 %c, %c\nreturn", "store.4 %c, %c"),
+        ("a:\nreturn %c", "return %c"),
+        ("a:\nreturn\nz:\nreturn", "z:"),
+    ] {
+        let error = parse(&format!("function @f(%c: bool) {{\n{body}\n}}")).unwrap_err();
+        assert!(error.to_string().ends_with(&format!("\n{line}\n^")), "{error}");
+    }
+}
+
+#[test]
+fn offsets_and_compared_constants_need_no_type() {
+    let body = "a:\r%q: ptr.global = ptr_add %p, 4\r%c: bool = fcmp.olt %x, 2\rreturn";
+    let text =
+        parse(&format!("function @f(%p: ptr.global, %x: f32) {{\r{body}\r}}")).unwrap().to_string();
+    assert!(text.contains("%p, 4:i64") && text.contains("%x, 2.0:f32"), "{text}");
+}
+
+#[test]
 fn a_newer_version_is_refused() {
     assert!(parse("spirlift 2").unwrap_err().to_string().contains("version 2"));
 }

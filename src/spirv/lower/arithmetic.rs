@@ -54,6 +54,14 @@ pub(super) fn recipe(opcode: Opcode) -> Option<Recipe> {
         BitFieldSExtract => With(|b, call| bit_field(b, call, Builtin::BitFieldSExtract, 3)),
         BitFieldUExtract => With(|b, call| bit_field(b, call, Builtin::BitFieldUExtract, 3)),
 
+        // clang-22 uses this on floats too, to see whether an atomic exchanged them.
+        IEqual => With(|b, call| {
+            let bits = call.exactly::<2>()?.map(|x| match b.ty(x) {
+                ty if ty.is_float() => b.bitcast(x, ty.as_int()),
+                _ => x,
+            });
+            Ok(call.emit(b, Op::Icmp(IntCond::Eq), &bits))
+        }),
         Any => With(|b, call| vote(b, call, Op::Any)),
         All => With(|b, call| vote(b, call, Op::All)),
         IsNan => With(|b, call| {
@@ -82,7 +90,7 @@ pub(super) fn recipe(opcode: Opcode) -> Option<Recipe> {
 fn comparison(opcode: Opcode) -> Option<Op> {
     use Opcode::*;
     Some(match opcode {
-        IEqual | LogicalEqual | PtrEqual => Op::Icmp(IntCond::Eq),
+        LogicalEqual | PtrEqual => Op::Icmp(IntCond::Eq),
         INotEqual | LogicalNotEqual | PtrNotEqual => Op::Icmp(IntCond::Ne),
         SLessThan => Op::Icmp(IntCond::Slt),
         SLessThanEqual => Op::Icmp(IntCond::Sle),

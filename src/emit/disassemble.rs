@@ -1,0 +1,79 @@
+//! Machine code as text, with the value that each instruction comes from.
+//!
+//! Cranelift's own listing has no offsets, so its lines cannot be matched with its source locations.
+
+use std::collections::BTreeSet;
+
+use cranelift_module::Module as _;
+use iced_x86::{Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind};
+
+use super::compile::{Compiled, Job};
+use super::object::declare;
+use crate::error::Result;
+use crate::ir::Module;
+use crate::target::Target;
+
+/// A listing whose lines may start with `@` and the id of a value, as those of Cranelift's IR do.
+/// Only x86-64 is decoded: other targets get Cranelift's listing.
+pub(crate) fn disassemble(module: &Module, target: &Target) -> Result<String> {
+    if !target.is_x86() {
+        return super::asm(module, target);
+    }
+    let (out, symbols) = declare(module, target, "")?;
+    let code = Job { module, symbols: &symbols, isa: out.isa(), with_assembly: false }.run()?;
+    Ok(code.iter().map(|compiled| listing(&module[compiled.id].name, compiled)).collect())
+}
+
+fn listing(name: &str, Compiled { code, .. }: &Compiled) -> String {
+    let (instructions, labels) = reachable(code.code_buffer());
+    let spans = code.buffer.get_srclocs_sorted();
+    let mut formatter = GasFormatter::new();
+    let options = formatter.options_mut();
+    options.set_space_after_operand_separator(true);
+    options.set_rip_relative_addresses(true);
+    options.set_branch_leading_zeros(false);
+    options.set_uppercase_hex(false);
+    let mut text = format!("function {}:\n", name.escape_debug());
+    for instruction in instructions {
+        let at = instruction.ip();
+        if labels.contains(&at) {
+            text += &format!("{at:#x}:\n");
+        }
+        let span = spans.get(spans.partition_point(|span| u64::from(span.end) <= at));
+        if let Some(span) =
+            span.filter(|span| u64::from(span.start) <= at && !span.loc.is_default())
+        {
+            text += &format!("@{:x}", span.loc.bits());
+        }
+        text += " ";
+        formatter.format(&instruction, &mut text);
+        text += "\n";
+    }
+    text + "\n"
+}
+
+/// The instructions without the constants and padding among them, and the targets of their jumps.
+fn reachable(bytes: &[u8]) -> (Vec<Instruction>, BTreeSet<u64>) {
+    let mut decoder = Decoder::new(64, bytes, DecoderOptions::NONE);
+    let (mut found, mut labels, mut pending) = (Vec::new(), BTreeSet::new(), vec![0]);
+    let mut seen = vec![false; bytes.len()];
+    while let Some(at) = pending.pop() {
+        let is_new = seen.get_mut(at as usize).is_some_and(|seen| !std::mem::replace(seen, true));
+        if !is_new || decoder.set_position(at as usize).is_err() {
+            continue;
+        }
+        decoder.set_ip(at);
+        let instruction = decoder.decode();
+        let mnemonic = instruction.mnemonic();
+        if instruction.op0_kind() == OpKind::NearBranch64 && mnemonic != Mnemonic::Call {
+            labels.insert(instruction.near_branch_target());
+            pending.push(instruction.near_branch_target());
+        }
+        if !matches!(mnemonic, Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::Ud2) {
+            pending.push(instruction.next_ip());
+        }
+        found.push(instruction);
+    }
+    found.sort_by_key(Instruction::ip);
+    (found, labels)
+}
