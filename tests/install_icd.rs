@@ -67,4 +67,13 @@ fn the_library_is_looked_for_beside_the_command() {
     assert!(complaint(&run()).contains("cargo build --release -p spirlift-icd"));
     fs::write(copy.with_file_name("libspirlift_icd.so"), DRIVER).unwrap();
     assert!(run().stdout.ends_with(b"/bin/libspirlift_icd.so'\n"));
+
+    let lib = copy.parent().unwrap().with_file_name("lib");
+    fs::create_dir(&lib).unwrap();
+    fs::rename(copy.with_file_name("libspirlift_icd.so"), lib.join("libspirlift_icd.so")).unwrap();
+    let setting = String::from_utf8(run().stdout).unwrap();
+    assert!(
+        setting.ends_with("/lib/libspirlift_icd.so'\n") && !setting.contains(".."),
+        "{setting}"
+    );
 }

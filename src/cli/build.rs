@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
-use super::inputs::{CodeArgs, ReadArgs};
+use super::inputs::{CodeArgs, ReadArgs, parse_group_size};
 use super::output;
 use super::progress::StatusLine;
 use crate::emit::{self, bindings};
@@ -52,6 +52,12 @@ pub(super) struct Args {
     /// x86-64-v2, x86-64-v3, x86-64-v4 or native [default: x86-64-v3 on x86-64]
     #[arg(long)]
     cpu: Option<String>,
+    /// Require groups of this size, for faster code, of each kernel that requires no other
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_group_size)]
+    local: Option<[u32; 3]>,
+    /// Promise that every buffer is under 2 GB, for faster code
+    #[arg(long)]
+    small_buffers: bool,
     /// Say how each kernel was vectorised, and what stood in the way, on the standard error
     #[arg(long)]
     report: bool,
@@ -83,6 +89,8 @@ impl Args {
         let target = Target::new(self.target.as_deref(), self.cpu.as_deref())?;
         let prefix = self.prefix.as_deref().unwrap_or_default();
         let selection = self.kernel.iter().fold(ObjectOptions::new(), ObjectOptions::kernel);
+        let selection = self.local.into_iter().fold(selection, ObjectOptions::local_size);
+        let selection = selection.small_buffers(self.small_buffers);
         let options = self.export.iter().fold(self.code.options()?, Options::export);
 
         let watch = Watch::new();

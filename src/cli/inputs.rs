@@ -142,7 +142,7 @@ impl ContextArgs {
     }
 }
 
-fn parse_group_size(text: &str) -> Result<[u32; 3], String> {
+pub(super) fn parse_group_size(text: &str) -> Result<[u32; 3], String> {
     let given: Option<Vec<u16>> =
         text.split([',', 'x']).map(|size| size.trim().parse().ok()).collect();
     let given = given

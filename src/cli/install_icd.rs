@@ -63,7 +63,8 @@ impl Args {
 fn beside_command() -> Result<PathBuf> {
     let name = format!("{DLL_PREFIX}spirlift_icd{DLL_SUFFIX}");
     let command = std::env::current_exe().unwrap_or_default();
-    let places = [command.with_file_name(&name), command.with_file_name("../lib").join(&name)];
+    let prefix = command.ancestors().nth(2).unwrap_or(Path::new("/"));
+    let places = [command.with_file_name(&name), prefix.join("lib").join(&name)];
     places.into_iter().find(|place| place.is_file()).ok_or_else(|| {
         refusal(format!(
             "there is no {name} beside {}. Build it in spirlift's source folder:\n  \

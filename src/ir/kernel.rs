@@ -34,6 +34,8 @@ pub struct Kernel {
     pub remarks: Vec<String>,
     /// Whether its results are known not to depend on the local size. Only objects find out.
     pub(crate) ignores_groups: bool,
+    /// Whether its code in an object is only for small ranges and buffers.
+    pub(crate) is_small: bool,
 }
 
 impl Kernel {
@@ -47,6 +49,7 @@ impl Kernel {
             item_bytes: 0,
             remarks: Vec::new(),
             ignores_groups: false,
+            is_small: false,
         }
     }
 }

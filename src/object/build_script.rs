@@ -28,6 +28,7 @@ pub struct Build {
     files: Vec<PathBuf>,
     options: Options,
     source_options: SourceOptions,
+    object_options: ObjectOptions,
     cpu: Option<String>,
 }
 
@@ -51,6 +52,11 @@ impl Build {
     /// Sets how OpenCL C is compiled.
     pub fn source_options(self, source_options: SourceOptions) -> Self {
         Self { source_options, ..self }
+    }
+
+    /// Selects kernels, and says what they may assume. The target and prefix come from Cargo.
+    pub fn object_options(self, object_options: ObjectOptions) -> Self {
+        Self { object_options, ..self }
     }
 
     /// Sets the CPU level, by a name that [`Target::new`] takes.
@@ -78,8 +84,10 @@ impl Build {
             format!("{package}_{name}_").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
 
         let inputs = Inputs::read(&self.files, &self.source_options, &self.options)?;
-        let object =
-            Object::new(&inputs.program, &ObjectOptions::new().target(target).prefix(&prefix))?;
+        let object = Object::new(
+            &inputs.program,
+            &self.object_options.clone().target(target).prefix(&prefix),
+        )?;
         let object_name = format!("{prefix}kernels.o");
         write_files(&[
             (&folder.join(&object_name), object.bytes()),

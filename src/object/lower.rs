@@ -8,7 +8,7 @@ use super::ObjectOptions;
 use crate::error::{Error, Result};
 use crate::ir::{ArgKind, FuncId, Id, KernelForm, Linkage, Module, Op, Service};
 use crate::passes::{Context, LocalSize, Pass, Properties, front};
-use crate::runtime::{Program, compiling, is_program_scope, sees_groups};
+use crate::runtime::{Program, check_local, compiling, is_program_scope, sees_groups};
 
 /// Hears how a build is going, from several threads.
 pub(crate) trait Progress: Sync {
@@ -64,9 +64,18 @@ fn lower_part(
         Context { width: program.options().width, ..Context::new(options.target.clone()) };
     let mut module = match part {
         Part::Kernel(position) => {
-            let required = program.module().kernels[position].info.required_local_size;
+            let mut module = program.module().extract_kernel(position);
+            let kernel = &mut module.kernels[0];
+            if let (None, Some(size)) = (kernel.info.required_local_size, options.local_size) {
+                check_local(size.map(u64::from), &kernel.info)
+                    .map_err(|error| error.within(format_args!("kernel {}", kernel.info.name)))?;
+                kernel.info.required_local_size = Some(size);
+            }
+            let required = kernel.info.required_local_size;
             context.local_size = required.map_or(LocalSize::Any, LocalSize::Exactly);
-            program.module().extract_kernel(position)
+            (context.small_launch, kernel.is_small) =
+                (options.small_buffers, options.small_buffers);
+            module
         }
         Part::Exports => {
             let mut module = program.with_public_exports();

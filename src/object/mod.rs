@@ -23,6 +23,8 @@ pub struct ObjectOptions {
     target: Target,
     prefix: String,
     kernels: Vec<String>,
+    local_size: Option<[u32; 3]>,
+    small_buffers: bool,
 }
 
 impl ObjectOptions {
@@ -45,6 +47,17 @@ impl ObjectOptions {
     pub fn kernel(mut self, name: impl Into<String>) -> Self {
         self.kernels.push(name.into());
         self
+    }
+
+    /// Makes each kernel that requires no local size require this one, which gives faster code.
+    pub fn local_size(self, size: [u32; 3]) -> Self {
+        Self { local_size: Some(size), ..self }
+    }
+
+    /// Promises that every buffer that a kernel reaches is under 2 GB, which gives faster code.
+    /// Nothing checks that. A range with 2 billion work-items, or ids that high, is then refused.
+    pub fn small_buffers(self, promised: bool) -> Self {
+        Self { small_buffers: promised, ..self }
     }
 
     fn check(&self) -> Result<()> {

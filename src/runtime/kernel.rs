@@ -15,16 +15,13 @@ use super::specialisations::Specialisations;
 use super::traits::KernelTraits;
 use super::variants::{Assumptions, Variant};
 use super::{children, compiling, groups, interpreted};
-use crate::abi::{self, RawRange};
+use crate::abi::{self, RawRange, SMALL};
 use crate::check::{Checker, Report};
 use crate::error::{Error, Result};
 use crate::interpret::{Observer, Strict};
 use crate::ir::{Function, KernelInfo, KnownArgument, Module, Op};
 use crate::services::enqueue::DeviceQueue;
 use crate::services::{Host, Services, StandardOutput};
-
-/// Below this, ids and offsets fit a signed 32-bit integer, and so do their neighbours.
-const SMALL: u64 = 2_000_000_000;
 
 /// A kernel of a [`Program`]. It keeps the program alive, and any number of threads may launch it.
 #[derive(Clone)]

@@ -42,6 +42,7 @@ pub use pipe::Pipe;
 pub use pool::default_threads;
 pub use program::Program;
 pub use range::NdRange;
+pub(crate) use range::check_local;
 pub use routine::Routine;
 pub(crate) use variables::is_program_scope;
 

@@ -89,7 +89,7 @@ pub(super) fn widen(sizes: [u32; 3]) -> [u64; 3] {
     sizes.map(u64::from)
 }
 
-fn check_local(local: [u64; 3], kernel: &KernelInfo) -> Result<()> {
+pub(crate) fn check_local(local: [u64; 3], kernel: &KernelInfo) -> Result<()> {
     let problem = if local.contains(&0) {
         "is empty".to_owned()
     } else if product(local).is_none_or(|items| items > MAX_GROUP_SIZE) {

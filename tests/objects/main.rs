@@ -23,6 +23,7 @@ fn objects() -> Folder {
     let builds = [
         ("tree_reduce", "tree_reduce.spv"),
         ("again", "tree_reduce.spv --prefix again_ --width 1"),
+        ("fixed", "tree_reduce.spv --prefix fixed_ --local 32 --small-buffers"),
         ("arguments", "arguments.spv"),
         ("launches", "launches.spv"),
         ("library", "library.spv --export triple --export mean"),
@@ -36,7 +37,8 @@ fn objects() -> Folder {
     folder
 }
 
-const OBJECTS: &str = "tree_reduce.o again.o arguments.o launches.o library.o odd.o talks.o";
+const OBJECTS: &str =
+    "tree_reduce.o again.o fixed.o arguments.o launches.o library.o odd.o talks.o";
 
 /// What `program.c` prints if all is well: what the interpreter prints for its last kernel.
 fn expected_output() -> String {
@@ -93,7 +95,7 @@ fn rust_bindings_compile_without_warnings_and_run() {
         ("talks", "runtime/talks.clang15-O0", Options::new()),
     ] {
         let program = Program::link(&[&fixture(fixture_name)], &options).unwrap();
-        let options = ObjectOptions::new().target(Target::host()).prefix("my_");
+        let options = ObjectOptions::new().target(Target::host()).prefix("my_").small_buffers(true);
         let object = Object::new(&program, &options).unwrap();
         folder.write(&format!("{name}.o"), object.bytes());
         folder.write(&format!("{name}.rs"), object.rust_bindings());

@@ -5,6 +5,7 @@
 
 #include "again.h"
 #include "arguments.h"
+#include "fixed.h"
 #include "launches.h"
 #include "launches.h"
 #include "library.h"
@@ -29,6 +30,18 @@ static void a_launch_can_be_split(void) {
     assert(tree_reduce_run_groups(&args, range, 1, 4, scratch, NULL) == SPIRLIFT_BAD_RANGE);
     assert(tree_reduce_launch(range, in, whole, UINT64_MAX) == SPIRLIFT_NO_MEMORY);
     free(scratch);
+}
+
+static void specialised_code_gets_only_its_own_ranges(void) {
+    spirlift_range range = spirlift_range_1d(64, 0);
+    float in[64], sums[2];
+    for (int i = 0; i < 64; i++) in[i] = (float)i;
+    assert(fixed_tree_reduce_launch(range, in, sums, 32 * sizeof(float)) == SPIRLIFT_OK);
+    assert(sums[0] == 496 && sums[1] == 1520);
+    assert(fixed_tree_reduce_check(spirlift_range_1d(64, 16)) == SPIRLIFT_BAD_RANGE);
+    assert(fixed_tree_reduce_check(spirlift_range_2d(1 << 16, 1 << 15, 32, 1)) == SPIRLIFT_BAD_RANGE);
+    range.global_offset[0] = INT32_MAX;
+    assert(fixed_tree_reduce_check(range) == SPIRLIFT_BAD_RANGE && tree_reduce_check(range) == SPIRLIFT_OK);
 }
 
 static void ranges_are_checked_and_completed(void) {
@@ -91,6 +104,7 @@ static void kernels_share_variables(void) {
 
 int main(void) {
     a_launch_can_be_split();
+    specialised_code_gets_only_its_own_ranges();
     ranges_are_checked_and_completed();
     every_item_runs_once_in_chosen_groups();
     arguments_keep_their_layout();

@@ -37,6 +37,8 @@ fn main() {
         assert!(expected.eq(out));
     }
     assert_eq!(unsafe { launches::visits(Range::new(&[5, 0]), &mut data) }, Ok(()));
+    let beyond = Range::new(&[1]).with_offset(&[1 << 31]);
+    assert_eq!(unsafe { launches::visits(beyond, &mut data) }, Err(Error::BadRange));
     assert_eq!(unsafe { (library::triple(-4), library::mean(1.0, 2.0)) }, (-12, 1.5));
 
     let mut brush: shapes_brush = unsafe { std::mem::zeroed() };

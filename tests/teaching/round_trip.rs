@@ -63,8 +63,9 @@ fn check(kernels: impl Iterator<Item = (String, Module, Context)>) {
             outcome.unwrap_or_else(|error| panic!("{name}: {error}"));
         }
         let resumed = object(ir::parse(&module.to_string()).unwrap(), Pipeline::new(Vec::new()));
-        // No object can hold a kernel that enqueues.
-        let is_broken = direct.as_ref().is_err_and(|error| !error.to_string().contains("enqueue,"));
+        // No object can hold a kernel that enqueues or uses pipes.
+        let is_broken =
+            direct.as_ref().is_err_and(|error| !error.to_string().contains("no runtime"));
         (is_broken || resumed != direct).then_some(name)
     });
     assert_eq!(failures.collect::<Vec<_>>(), [""; 0]);

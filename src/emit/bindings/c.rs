@@ -6,7 +6,9 @@ use sha2::{Digest, Sha256};
 
 use super::layout::{Field, HostType, Layouts, Record};
 use super::names::{Language, is_identifier};
-use super::{comment, cpu_level, exported, free_items, image, local_size_limits, uses_services};
+use super::{
+    comment, cpu_level, exported, free_items, image, local_size_limits, range_limit, uses_services,
+};
 use crate::emit::symbol;
 use crate::ir::{Function, Kernel, Module, Type};
 use crate::target::Target;
@@ -97,7 +99,7 @@ fn write_kernel(
 
     let [required, most] = local_size_limits(kernel);
     let (group_bytes, item_bytes) = (kernel.group_bytes, kernel.item_bytes);
-    let free_items = free_items(kernel);
+    let (free_items, limit) = (free_items(kernel), range_limit(kernel));
     let each = |line: fn(&Field) -> String| block.members().map(line).collect::<String>();
     let (parameters, assignments, local_sizes) =
         (each(parameter), each(assignment), each(local_size));
@@ -107,7 +109,7 @@ fn write_kernel(
 spirlift_function {entry};
 
 static inline spirlift_kernel {facts}(void) {{
-    spirlift_kernel kernel = {{{entry}, {cpu_level}, {group_bytes}u, {item_bytes}u, {free_items}, {{{required}}}, {{{most}}}}};
+    spirlift_kernel kernel = {{{entry}, {cpu_level}, {group_bytes}u, {item_bytes}u, {free_items}, {limit}u, {{{required}}}, {{{most}}}}};
     return kernel;
 }}
 

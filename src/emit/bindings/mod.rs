@@ -13,7 +13,7 @@ pub(crate) use c::c_header;
 pub(crate) use names::is_identifier;
 pub(crate) use rust::rust_bindings;
 
-use crate::abi::MAX_GROUP_SIZE;
+use crate::abi::{MAX_GROUP_SIZE, SMALL};
 use crate::ir::{Function, Kernel, KernelInfo, Linkage, Module, Op};
 use crate::target::{Cpu, Target};
 
@@ -44,6 +44,11 @@ fn local_size_limits(kernel: &Kernel) -> [String; 2] {
 fn free_items(kernel: &Kernel) -> u64 {
     let is_free = kernel.ignores_groups && kernel.info.required_local_size.is_none();
     if is_free { ((256 << 10) / kernel.item_bytes.max(1)).clamp(16, 1024) / 16 * 16 } else { 0 }
+}
+
+/// The highest that a range may end in any dimension, and the most work-items that it may have.
+fn range_limit(kernel: &Kernel) -> u64 {
+    if kernel.is_small { SMALL - 1 } else { u64::MAX }
 }
 
 /// The functions that are not kernels and have global symbols.

@@ -4,7 +4,9 @@ use std::fmt::{self, Write};
 
 use super::layout::{Field, HostType, Layouts, Record};
 use super::names::{Language, Scope, is_identifier};
-use super::{comment, cpu_level, exported, free_items, image, local_size_limits, uses_services};
+use super::{
+    comment, cpu_level, exported, free_items, image, local_size_limits, range_limit, uses_services,
+};
 use crate::emit::symbol;
 use crate::ir::{Function, Kernel, Module, Type};
 use crate::services::printf;
@@ -97,7 +99,7 @@ fn write_kernel(
     }
     let [required, most] = local_size_limits(kernel);
     let (group_bytes, item_bytes) = (kernel.group_bytes, kernel.item_bytes);
-    let free_items = free_items(kernel);
+    let (free_items, limit) = (free_items(kernel), range_limit(kernel));
     let parameters: String = block.members().map(parameter).collect();
     let fields: String = block.fields.iter().map(initialiser).collect();
     let local = block.members().filter(|field| field.ty == HostType::LocalSize);
@@ -122,6 +124,7 @@ pub unsafe fn {name}(range: Range{parameters}) -> ::core::result::Result<(), Err
         group_bytes: {group_bytes},
         item_bytes: {item_bytes},
         free_items: {free_items},
+        limit: {limit},
         required: [{required}],
         most: [{most}],
         print: {print},

@@ -71,6 +71,7 @@ typedef struct spirlift_kernel {
     int cpu_level;
     uint64_t group_bytes, item_bytes;
     uint64_t free_items; /* The largest group to choose, or 0 if the kernel can tell what it gets. */
+    uint64_t limit; /* On the end of each dimension, and on the number of work-items. */
     uint64_t required[3], most[3];
 } spirlift_kernel;
 
@@ -136,14 +137,15 @@ static inline spirlift_status spirlift_settle(spirlift_kernel kernel, spirlift_r
         }
         if (local == 0 || local > kernel.most[axis] || local > 4096 / group) return SPIRLIFT_BAD_RANGE;
         if (required && (local != required || global % local != 0)) return SPIRLIFT_BAD_RANGE;
-        if (offset > UINT64_MAX - global || (global && items > INT64_MAX / global)) return SPIRLIFT_BAD_RANGE;
+        if (global > kernel.limit || offset > kernel.limit - global) return SPIRLIFT_BAD_RANGE;
+        if (global && items > INT64_MAX / global) return SPIRLIFT_BAD_RANGE;
         range->global_size[axis] = global;
         range->local_size[axis] = local;
         range->global_offset[axis] = offset;
         items *= global;
         group *= local;
     }
-    return SPIRLIFT_OK;
+    return items > kernel.limit ? SPIRLIFT_BAD_RANGE : SPIRLIFT_OK;
 }
 
 /* Narrow groups suit a GPU. A kernel that cannot tell gets wider ones, if its range is valid. */

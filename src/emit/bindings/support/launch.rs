@@ -100,6 +100,8 @@ pub struct Kernel {
     pub item_bytes: u64,
     /// The largest group to choose, or 0 if the kernel can tell what it gets.
     pub free_items: u64,
+    /// On the end of each dimension, and on the number of work-items.
+    pub limit: u64,
     pub required: [u64; 3],
     pub most: [u64; 3],
     pub print: Option<extern "C" fn(*const u8, *const u8) -> i64>,
@@ -193,12 +195,12 @@ impl Kernel {
             if local == 0 || local > most.min(4096 / group) || !meets_requirement {
                 return None;
             }
-            global.checked_add(raw.offset[axis])?;
+            global.checked_add(raw.offset[axis]).filter(|&end| end <= self.limit)?;
             raw.local[axis] = local;
             items = items.checked_mul(global)?;
             group *= local;
         }
-        ((1..=3).contains(&raw.work_dim) && items <= i64::MAX as u64).then_some(raw)
+        ((1..=3).contains(&raw.work_dim) && items <= self.limit.min(i64::MAX as u64)).then_some(raw)
     }
 
     fn scratch_size(&self, raw: &Raw, local_sizes: &[usize]) -> Option<usize> {
