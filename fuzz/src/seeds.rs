@@ -61,10 +61,11 @@ fn read_modules(folder: &Path, modules: &mut Vec<Vec<u8>>) -> io::Result<()> {
 /// An executable of these modules.
 fn binary(modules: &[Vec<u8>]) -> Vec<u8> {
     let (version, executable, flags, constants) = (1, 4, 0, 0);
-    let fields = [version, executable, flags, constants, modules.len() as u32];
+    let fields = [version, executable, flags, modules.len() as u32];
     let mut bytes = [&b"SPIRLIFT"[..], fields.map(u32::to_le_bytes).as_flattened()].concat();
     for module in modules {
-        bytes.extend((module.len() as u32).to_le_bytes().iter().chain(module));
+        let head = [constants, module.len() as u32].map(u32::to_le_bytes);
+        bytes.extend(head.as_flattened().iter().chain(module));
     }
     bytes
 }

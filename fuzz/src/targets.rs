@@ -131,7 +131,7 @@ pub fn binary(bytes: &[u8]) {
     let summed = [bytes, &crc32fast::hash(bytes).to_le_bytes()].concat();
     if let Some(binary) = Binary::decode(&summed) {
         assert_eq!(Binary::decode(&binary.encode()).as_ref(), Some(&binary));
-        let modules: Vec<&[u8]> = binary.modules.iter().map(|module| &module[..]).collect();
+        let modules: Vec<&[u8]> = binary.modules.iter().map(|module| &module.spirv[..]).collect();
         accepted(Program::link(&modules, &options()).and_then(|program| program.check()));
     }
 }

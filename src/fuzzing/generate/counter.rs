@@ -1,6 +1,6 @@
 //! How loops count, and the addresses that follow their counters, as in loops over arrays.
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::flow::Variable;
 use super::memory::INPUT_BYTES;
@@ -27,6 +27,7 @@ pub(super) struct Counter {
 pub(super) struct Cursor {
     variable: Id,
     ty: Ty,
+    class: StorageClass,
     is_uniform: bool,
 }
 
@@ -55,7 +56,8 @@ impl Generation<'_> {
         let [zero, one] = [0, 1].map(|number| self.out.constant(bound.ty, number));
         let below = self.choices.pick(&[Op::ULessThan, Op::SLessThan, Op::SLessThanEqual]);
         let stride = self.choices.pick(&[1, 1, 2, 3]);
-        let (first, test, limit, step, amount) = match self.choices.below(10) {
+        let (first, test, limit, step, amount) = match self.choices.below(11) {
+            10 => (self.out.with_constant(Op::IAdd, bound, 1), Op::INotEqual, zero, Op::ISub, 1),
             9 => (bound, Op::INotEqual, zero, Op::ShiftRightLogical, 1),
             8 => (one, below, bound, Op::ShiftLeftLogical, 1),
             7 => (
@@ -87,16 +89,22 @@ impl Generation<'_> {
             return false;
         }
         let first = if is_uniform { self.out.constant(Ty::U64, 1) } else { self.item_number() };
-        let address = self.input_address(ty, first);
-        let pointer = self.out.pointer_to(StorageClass::CrossWorkgroup, ty);
+        let mut address = self.input_address(ty, first);
+        let is_generic = self.has(Features::GENERIC) && self.choices.one_in(3);
+        let class = if is_generic { StorageClass::Generic } else { StorageClass::CrossWorkgroup };
+        let pointer = self.out.pointer_to(class, ty);
+        if is_generic {
+            self.out.require(Capability::GenericPointer);
+            address = self.out.raw(Op::PtrCastToGeneric, pointer, &[address]);
+        }
         let variable = self.private(pointer);
         self.out.effect(Op::Store, &[variable, address]);
-        self.body.cursors.push(Cursor { variable, ty, is_uniform });
+        self.body.cursors.push(Cursor { variable, ty, class, is_uniform });
         true
     }
 
     fn cursor_address(&mut self, cursor: Cursor) -> Id {
-        let pointer = self.out.pointer_to(StorageClass::CrossWorkgroup, cursor.ty);
+        let pointer = self.out.pointer_to(cursor.class, cursor.ty);
         self.out.raw(Op::Load, pointer, &[cursor.variable])
     }
 
@@ -110,7 +118,7 @@ impl Generation<'_> {
         if let Some(&cursor) = self.body.cursors.last().filter(|_| counter.has_cursor) {
             let (at, by) =
                 (self.cursor_address(cursor), self.out.constant(Ty::U64, counter.amount));
-            let moved = self.element(StorageClass::CrossWorkgroup, at, cursor.ty, by);
+            let moved = self.element(cursor.class, at, cursor.ty, by);
             self.out.effect(Op::Store, &[cursor.variable, moved]);
         }
     }

@@ -100,6 +100,7 @@ impl Generation<'_> {
         let value = match self.choices.below(10) {
             0 | 1 => self.constant(ty),
             2 => self.coordinate(uniform),
+            5 if !is_deep && self.choices.one_in(3) => self.idiom(uniform),
             3 if !is_deep && self.has(Features::TABLES) && self.choices.one_in(5) => {
                 self.look_up(uniform)
             }

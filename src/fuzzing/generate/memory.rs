@@ -200,7 +200,7 @@ impl Generation<'_> {
         self.out.op(Op::Load, column.ty, &[address])
     }
 
-    fn member_address(&mut self, record: Record, member: usize) -> Id {
+    pub(super) fn member_address(&mut self, record: Record, member: usize) -> Id {
         let mut operands = vec![record.address, self.out.word(member as u32)];
         if member == 1 {
             let index = match self.choices.below(3) {

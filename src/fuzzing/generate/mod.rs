@@ -11,6 +11,7 @@ mod expression;
 mod flow;
 mod function;
 mod group;
+mod idioms;
 mod memory;
 mod writer;
 

@@ -1,5 +1,7 @@
 //! Removes what an edit left unreachable, trivial or unused.
 
+use std::collections::BTreeSet;
+
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -43,11 +45,11 @@ fn tidy_function(
         .filter_map(|block| Some((block[0].result_id?, block)))
         .collect();
     let by_label: FxHashMap<Id, &[Instruction]> = blocks.iter().copied().collect();
-    let predecessors = find_predecessors(&blocks, &by_label);
+    let (order, predecessors) = walk(&blocks, &by_label);
 
     out.extend_from_slice(&function[..start]);
     let mut joined = FxHashSet::default();
-    for &(head, _) in blocks.iter().filter(|block| predecessors.contains_key(&block.0)) {
+    for head in order {
         let mut next = Some(head).filter(|head| !joined.contains(head));
         while let Some((label, block)) =
             next.and_then(|label| Some((label, *by_label.get(&label)?)))
@@ -65,24 +67,29 @@ fn tidy_function(
     out.extend_from_slice(end);
 }
 
-/// The predecessors of each block that the entry reaches.
-fn find_predecessors(
+/// The blocks that the entry reaches, and the predecessors of each. They keep their order as far as
+/// they can, but each comes after its dominators, which a deleted edge may have changed.
+fn walk(
     blocks: &Blocks<'_>,
     by_label: &FxHashMap<Id, &[Instruction]>,
-) -> FxHashMap<Id, Vec<Id>> {
-    let mut pending: Vec<Id> = blocks.iter().take(1).map(|entry| entry.0).collect();
+) -> (Vec<Id>, FxHashMap<Id, Vec<Id>>) {
+    let positions: FxHashMap<Id, usize> = blocks.iter().map(|block| block.0).zip(0..).collect();
+    let mut pending: BTreeSet<(usize, Id)> =
+        blocks.iter().take(1).map(|entry| (0, entry.0)).collect();
     let mut predecessors: FxHashMap<Id, Vec<Id>> =
-        pending.iter().map(|&entry| (entry, vec![])).collect();
-    while let Some(label) = pending.pop() {
+        pending.iter().map(|&(_, entry)| (entry, vec![])).collect();
+    let mut order = Vec::new();
+    while let Some((_, label)) = pending.pop_first() {
+        order.push(label);
         for to in by_label.get(&label).map_or(Vec::new(), |block| successors(block)) {
             let known = predecessors.entry(to).or_insert_with(|| {
-                pending.push(to);
+                pending.extend(positions.get(&to).map(|&position| (position, to)));
                 Vec::new()
             });
             known.push(label);
         }
     }
-    predecessors
+    (order, predecessors)
 }
 
 /// The instruction, unless it is a phi that is left with one value.
@@ -158,4 +165,18 @@ fn remove_unused(listing: &mut Listing) {
     entry_points.for_each(|inst| inst.operands.retain(|operand| !is_dead(operand)));
     let mut live = live.iter();
     listing.insts.retain(|_| live.next() == Some(&true));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::listing::jump;
+    use super::*;
+
+    #[test]
+    fn a_block_moves_after_its_new_dominator() {
+        let block = |label, to| [Instruction::new(Op::Label, None, Some(label), vec![]), jump(to)];
+        let code = [block(1, 3), block(2, 3), block(3, 2), block(4, 1)];
+        let blocks: Blocks<'_> = (1..).zip(code.iter().map(|block| &block[..])).collect();
+        assert_eq!(walk(&blocks, &blocks.iter().copied().collect()).0, [1, 3, 2]);
+    }
 }
