@@ -11,7 +11,7 @@ pub(crate) struct KnownBits {
 }
 
 /// The bits that a number up to `most` can have.
-fn up_to(most: u64) -> u64 {
+pub(crate) fn up_to(most: u64) -> u64 {
     u64::MAX.checked_shr(most.leading_zeros()).unwrap_or(0)
 }
 

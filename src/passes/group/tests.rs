@@ -395,3 +395,26 @@ fn the_bytes_of_a_word_are_extended_where_they_lie() {
          return",
     );
 }
+
+#[test]
+fn scattered_pointers_share_one_offset() {
+    check_vectorised(
+        "moving_pointers",
+        "%row: i32 = load.4 %here
+         %wide: i64 = zext %row
+         %bytes: i64 = shl %wide, 6
+         %first: ptr.global = ptr_add %in, %bytes
+         jump again
+       again:
+         %at: ptr.global = phi start: %first, again: %next
+         %left: i32 = phi start: %n, again: %fewer
+         %x: i32 = load.4 %at
+         store.4 %there, %x
+         %next: ptr.global = ptr_add %at, 4:i64
+         %fewer: i32 = add %left, -1
+         %more: bool = icmp.sgt %fewer, 0:i32
+         branch %more, again, done
+       done:
+         return",
+    );
+}

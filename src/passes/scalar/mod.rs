@@ -8,6 +8,7 @@ pub(crate) mod if_convert;
 pub(crate) mod infer_spaces;
 pub(crate) mod inline;
 pub(crate) mod lower_in_space;
+pub(crate) mod merge_joins;
 pub(crate) mod number_values;
 pub(crate) mod promote;
 pub(crate) mod reduce_strength;
@@ -38,6 +39,7 @@ pub(crate) const OPTIMISE: &[Pass] = &[
     // Control flow.
     simplify_cfg::PASS,
     thread_jumps::PASS,
+    merge_joins::PASS,
     if_convert::PASS,
     find_flags::PASS,
     // Loops.

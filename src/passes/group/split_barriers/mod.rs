@@ -20,11 +20,11 @@
 mod crossing;
 mod cuts;
 mod driver;
-mod inductions;
 mod item_memory;
 mod region;
 
 use super::expand_queries::expand_queries;
+use super::inductions;
 use super::remarks::{at_lines, counted};
 use crate::analysis::loops::Structure;
 use crate::analysis::properties::Properties;
@@ -88,10 +88,11 @@ fn split(
     let analyse = |kernel: &Function| Uniformity::new(module, kernel, &structure, Among::Group);
     let mut uniformity = has_barriers.then(|| analyse(kernel)).flatten();
     let mut regions = Regions::new(kernel, &structure, uniformity.as_ref());
-    if uniformity
-        .as_ref()
-        .is_some_and(|known| inductions::separate(kernel, &structure, known, &regions))
-    {
+    if uniformity.as_ref().is_some_and(|known| {
+        inductions::separate(kernel, &structure, known, |_, header, _| {
+            regions.starting_at(header).is_some()
+        })
+    }) {
         uniformity = analyse(kernel);
     }
 

@@ -18,13 +18,14 @@ mod remarks;
 mod scalarise;
 mod widen;
 
+use super::inductions;
 use super::move_large_slots::used_slots;
 use super::remarks::spanning;
 use super::spread_slots::{Spreader, copy_size, prologue};
 use crate::analysis::loops::Structure;
 use crate::analysis::private_arrays::slot_uses;
 use crate::analysis::properties::Properties;
-use crate::analysis::uniformity::{Agreement, Among, Uniformity};
+use crate::analysis::uniformity::{Agreement, Among, Shape, Uniformity};
 use crate::error::Result;
 use crate::ir::{Block, Cfg, FuncId, Function, IdMap, Module, Op, Query, Terminator, Value};
 use crate::passes::scalar::{promote, remove_dead_code};
@@ -106,8 +107,16 @@ fn vectorise(
     let scalar_work = cost::scalar_work(&function, &Structure::new(&function));
     let structure = prepare(&mut function);
     let among = Among::Packet { long_rows: row.is_some_and(|row| row >= 64) };
-    let uniformity = Uniformity::new(module, &function, &structure, among)
-        .ok_or("its branches nest too deeply")?;
+    let analyse = |function: &Function| {
+        Uniformity::new(module, function, &structure, among).ok_or("its branches nest too deeply")
+    };
+    let mut uniformity = analyse(&function)?;
+    let is_scattered = |function: &Function, _, counter| {
+        function.ty(counter).is_ptr() && uniformity.shape(counter) == Shape::Varying
+    };
+    if inductions::separate(&mut function, &structure, &uniformity, is_scattered) {
+        uniformity = analyse(&function)?;
+    }
     let model =
         Model { module, function: &function, structure: &structure, uniformity: &uniformity };
     notes.extend(remarks::obstacles(&model));

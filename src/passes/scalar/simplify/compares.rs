@@ -3,7 +3,7 @@
 use super::{Node, Simplifier};
 use crate::analysis::alias::base_and_offset;
 use crate::analysis::known_bits::sign_bit;
-use crate::ir::{Flags, IntCond, Op, Scalar, Value, eval};
+use crate::ir::{Flags, IntCond, Op, Scalar, Type, Value, eval};
 
 fn holds(cond: IntCond, scalar: Scalar, a: u64, b: u64) -> bool {
     eval::evaluate_lane(Op::Icmp(cond), Scalar::Bool, scalar, [a, b, 0]) == Some(1)
@@ -28,6 +28,9 @@ impl Simplifier<'_> {
         if let Some(bits) = self.as_const(n.b) {
             return self.compare_with_constant(n, cond, bits);
         }
+        if let Some(narrower) = self.compare_widened_counter(n, cond) {
+            return Some(narrower);
+        }
         let (left, right) = (self.node(n.a), self.node(n.b));
         let widened_alike = matches!(left.op, Op::ZExt | Op::SExt)
             && left.op == right.op
@@ -35,6 +38,18 @@ impl Simplifier<'_> {
             && self.ty(left.a).is_int();
         (widened_alike && (left.op == Op::SExt || !cond.is_signed()))
             .then(|| self.compare(cond, left.a, right.a))
+    }
+
+    /// LLVM widens `int` counters to 64 bits, and in vectors their tests then cost twice as much.
+    fn compare_widened_counter(&mut self, n: &Node, cond: IntCond) -> Option<Value> {
+        let bound = self.operand_of(Op::SExt, n.b).filter(|&x| self.ty(x) == Type::I32)?;
+        let (counter, step) = self.with_const(Op::Add, n.a)?;
+        (cond == IntCond::Slt && (self.possible(counter) | step) >> 31 == 0).then(|| {
+            let narrow = self.make(Op::Trunc, Type::I32, &[counter]);
+            let end = self.imm(Op::SMax, bound, 0);
+            let last = self.imm(Op::Sub, end, step);
+            self.compare(cond, narrow, last)
+        })
     }
 
     fn compare_pointers(&mut self, n: &Node, cond: IntCond) -> Option<Value> {

@@ -1,7 +1,7 @@
 //! The walk over the blocks, and the rules for phis and branches.
 
 use super::Simplifier;
-use crate::analysis::known_bits::sign_bit;
+use crate::analysis::known_bits::{sign_bit, up_to};
 use crate::ir::{Block, Cfg, Flags, IdMap, IntCond, Op, Phi, Terminator, Value};
 use crate::passes::scalar::simplify_cfg::decided;
 
@@ -74,24 +74,24 @@ impl Simplifier<'_> {
             return false;
         }
         if self.ty(phi.value).is_int() {
-            self.prove_counter(phi, block, &is_visited);
+            let bounded = self.prove_counter(phi, block, &is_visited).unwrap_or(u64::MAX);
             let possible = phi.incoming.iter().fold(0, |bits, &(from, input)| {
                 let is_known = is_visited(from) || self.is_constant(input);
                 bits | if is_known { self.possible(input) } else { self.stepped(phi.value, input) }
             });
-            self.bits.assume(phi.value, possible);
+            self.bits.assume(phi.value, possible & bounded);
         }
         true
     }
 
     /// Gives `nsw` to the step of a counter that its loop's test keeps from wrapping. Producers
-    /// leave the flag out unless they are asked for an extension.
+    /// leave the flag out unless they are asked for an extension. Returns the bits that it can have.
     fn prove_counter(
         &mut self,
         phi: &Phi,
         header: Block,
         is_visited: impl Fn(Block) -> bool,
-    ) -> Option<()> {
+    ) -> Option<u64> {
         let [(_, first), (latch, next)] = match phi.incoming[..] {
             [one, two] if is_visited(one.0) && !is_visited(two.0) => [one, two],
             [one, two] if is_visited(two.0) && !is_visited(one.0) => [two, one],
@@ -110,9 +110,16 @@ impl Simplifier<'_> {
             _ => return None,
         };
         let most = sign_bit(self.ty(next).scalar()) - 1;
-        let highest =
-            (self.possible(first) & most).max((self.possible(bound) & most).saturating_sub(1));
-        (yes != no && step <= most - highest).then(|| self.function[next].flags |= Flags::NSW)
+        let greatest = |value: Value| match self.operand_of(Op::SExt, value) {
+            Some(narrow) => sign_bit(self.ty(narrow).scalar()) - 1,
+            None => self.possible(value) & most,
+        };
+        let highest = greatest(first).max(greatest(bound).saturating_sub(1));
+        if yes == no || step > most - highest {
+            return None;
+        }
+        self.function[next].flags |= Flags::NSW;
+        self.is_non_negative(first).then(|| up_to(highest))
     }
 
     /// The bits that a loop's phi can gain from `next`, its value in the following iteration.

@@ -2,7 +2,9 @@
 
 use super::function;
 use crate::ErrorKind;
-use crate::passes::scalar::{find_flags, if_convert, inline, simplify_cfg, thread_jumps};
+use crate::passes::scalar::{
+    find_flags, if_convert, inline, merge_joins, simplify_cfg, thread_jumps,
+};
 use crate::testing::{check, check_pass, context};
 
 #[test]
@@ -43,6 +45,36 @@ fn an_unoptimised_and_becomes_two_branches() {
         done:
           return";
     check_pass(thread_jumps::PASS, "and", &function(body));
+}
+
+/// Two nested branches around a load, which end in `rest`.
+fn nested(rest: &str) -> String {
+    function(&format!(
+        "%a: bool = icmp.slt %x, %n
+          branch %a, test, outer
+        test:
+          %b: bool = icmp.sgt %x, 3:i32
+          branch %b, then, inner
+        then:
+          %new: i32 = load.4 %q
+          jump inner
+        inner:
+          %gathered: i32 = phi test: %x, then: %new
+          {rest}
+          jump outer
+        outer:
+          %y: i32 = phi start: %x, inner: %gathered
+          %z: i32 = phi start: 1, inner: 2
+          %sum: i32 = add %y, %z
+          store.4 %p, %sum
+          return"
+    ))
+}
+
+#[test]
+fn nested_branches_share_a_join_unless_the_inner_one_has_work() {
+    check_pass(merge_joins::PASS, "nested", &nested(""));
+    check_pass(merge_joins::PASS, "work_stays", &nested("store.4 %q, %x"));
 }
 
 /// A branch around one instruction, which defines `%y`.

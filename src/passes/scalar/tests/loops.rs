@@ -153,3 +153,20 @@ fn a_counter_cannot_wrap_only_if_its_test_leaves_room_for_the_step() {
     assert!(!is_proved(stepping("add %i, 2", "%n")));
     assert!(!is_proved(stepping("add %i, 1", "%n").replace("start: 0", "start: %x")));
 }
+
+#[test]
+fn a_widened_counter_is_tested_in_32_bits() {
+    let body = "%byte: i8 = trunc %x
+          %first: i64 = zext %byte
+          %end: i64 = sext %n
+          jump again
+        again:
+          %i: i64 = phi start: %first, again: %next
+          store.8 %p, %i
+          %next: i64 = add %i, 3
+          %more: bool = icmp.slt %next, %end
+          branch %more, again, done
+        done:
+          return";
+    check_pass(simplify::PASS, "widened_counter", &function(body));
+}

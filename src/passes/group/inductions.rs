@@ -1,7 +1,8 @@
-//! Separates what varies from what advances, in counters that go round a loop with barriers.
+//! Separates what varies from what advances, in the counters of loops.
 //!
-//! A pointer that starts at `base + id` and moves by a uniform step would be saved per item, and
-//! come back with its stride unknown. As its start plus a shared offset, it is recomputed instead.
+//! A pointer that starts at `base + id` and moves by a uniform step would be saved per item at a
+//! barrier, and come back with its stride unknown. One with no stride would be stepped in vectors,
+//! and taken apart in each iteration. Both do better as their start plus a shared offset.
 //!
 //! ```text
 //! %p = phi before: %start, latch: %next          %offset = phi before: 0, latch: %further
@@ -11,22 +12,20 @@
 
 use crate::analysis::loops::Structure;
 use crate::analysis::uniformity::Uniformity;
-use crate::ir::{Builder, Function, Inst, Op};
+use crate::ir::{Block, Builder, Function, Inst, Op, Value};
 use crate::passes::scalar::remove_dead_code;
 
-/// Rewrites the counters, and tells whether there was any. The graph stays as it is.
+/// Rewrites the counters that are `wanted`, given their header, and tells whether there was any.
+/// The graph stays as it is.
 pub(super) fn separate(
     kernel: &mut Function,
     structure: &Structure,
     uniformity: &Uniformity,
-    regions: &super::Regions,
+    wanted: impl Fn(&Function, Block, Value) -> bool,
 ) -> bool {
     let mut changed = false;
     for id in structure.loops.ids() {
         let (header, latch) = (structure.loops[id].header, structure.loops[id].latches[0]);
-        if regions.starting_at(header).is_none() {
-            continue;
-        }
         let before = structure.cfg.predecessors(header)[0];
         for phi in std::mem::take(&mut kernel[header].phis) {
             let (start, next) = (phi.input(before), phi.input(latch).map(|next| &kernel[next]));
@@ -38,7 +37,8 @@ pub(super) fn separate(
                 }
                 _ => None,
             });
-            let varies = !uniformity.shape(phi.value).is_uniform();
+            let varies =
+                !uniformity.shape(phi.value).is_uniform() && wanted(kernel, header, phi.value);
             let Some((start, (op, step))) = start
                 .zip(step)
                 .filter(|(_, (_, step))| varies && uniformity.shape(*step).is_uniform())
