@@ -254,7 +254,7 @@ def main() -> None:
                 source = Path(options.keep or scratch, f"{name}-{count}.ir")
                 source.write_text("\n".join(["spirlift 1", *shape(count), ""]))
                 costs.append(min(cost(command, source) for _ in range(options.rounds)))
-            (seconds, megabytes), (time, memory) = costs[1], (large / small for small, large in zip(*costs))
+            (seconds, megabytes), (time, memory) = costs[1], (large / small for small, large in zip(*costs, strict=True))
             worst = max(worst, time, memory)
             print(f"{name:22}{10 * size:7}{seconds:8.2f}{megabytes:7.0f}{time:8.1f}{memory:10.1f}", flush=True)
     sys.exit(worst > MOST_GROWTH)

@@ -1,27 +1,17 @@
-//! The table of passes, in order, and the driver that runs it.
+//! Lists of passes, and the driver that runs them. [`table`] has the standard list.
 
 mod edit;
+pub(crate) mod table;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use self::table::STANDARD;
 use crate::analysis::properties::Properties;
 use crate::error::{Error, Result};
 use crate::ir::{Module, verify};
 use crate::passes::growth::{self, Allowance};
-use crate::passes::{Context, Pass, back, front, group, library, scalar, shape};
-
-const STANDARD: &[&[Pass]] = &[
-    front::PASSES,
-    group::PREPARE,
-    scalar::OPTIMISE,
-    library::PASSES,
-    group::PREPARE,
-    scalar::CLEAN,
-    shape::PASSES,
-    group::PASSES,
-    back::PASSES,
-];
+use crate::passes::{Context, Pass};
 
 /// A list of passes to run in order.
 #[derive(Clone, Debug)]

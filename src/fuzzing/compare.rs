@@ -9,8 +9,8 @@ use crate::analysis::properties::Properties;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interpret::{FloatStores, Observer, Strict};
 use crate::ir::Module;
-use crate::passes::{Context, front};
-use crate::pipeline::Pipeline;
+use crate::passes::Context;
+use crate::pipeline::{Pipeline, table};
 use crate::runtime::{Arg, Lowered, Program, compiling};
 use crate::services::CapturedOutput;
 use crate::target::Target;
@@ -229,7 +229,7 @@ impl Observer for Dirty {
 /// A copy of a module that calls nothing outside itself, and so can be interpreted.
 pub(super) fn close(lifted: &Module) -> Result<Module> {
     let mut module = lifted.clone();
-    let front = Pipeline::new(front::PASSES.to_vec()).verifying(true);
+    let front = Pipeline::new(table::FRONT.to_vec()).verifying(true);
     front.run(&mut module, &Context::new(Target::default()))?;
     Ok(module)
 }

@@ -10,7 +10,7 @@ use super::{Options, compiling};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, FuncId, Linkage, Module, Space};
 use crate::passes::{Context, front};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, table};
 use crate::spirv::{self, ModuleInfo};
 use crate::target::Target;
 
@@ -192,7 +192,7 @@ impl fmt::Debug for Program {
 
 /// Runs the front passes, after which a module calls nothing outside itself.
 pub(super) fn close(mut module: Module) -> Result<Module> {
-    let front = Pipeline::new(front::PASSES.to_vec());
+    let front = Pipeline::new(table::FRONT.to_vec());
     compiling(|| front.run(&mut module, &Context::new(Target::default())))?;
     Ok(module)
 }

@@ -1,7 +1,9 @@
 //! What the runtime learns from a kernel's code before it compiles it.
 
 use super::axes::Axes;
-use crate::ir::{ArgKind, Cfg, DataType, Function, Module, Op, Query, Scope, Space, Type, Value};
+use crate::ir::{
+    ArgKind, Cfg, DataType, Function, KernelForm, Module, Op, Query, Scope, Space, Type, Value,
+};
 
 /// Facts about a kernel that decide how it is launched.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,7 +34,9 @@ impl KernelTraits {
                 && arg.data.as_ref().is_none_or(may_hold_pointer)
         });
         Self {
-            sees_groups: args.iter().any(|arg| arg.kind == ArgKind::Local)
+            // In IR text from a late stage, the questions are already answered.
+            sees_groups: module.kernels[0].form != KernelForm::PerItem
+                || args.iter().any(|arg| arg.kind == ArgKind::Local)
                 || module.globals().any(|(_, global)| global.space == Space::Local)
                 || bodies().any(|function| function.contains(reveals_groups)),
             follows_pointers: passes_pointers

@@ -147,3 +147,13 @@ fn the_checker_sees_the_ir_that_the_chosen_passes_leave() {
         assert_eq!(check(&passes).succeeded().out, "no mistakes found\n");
     }
 }
+
+#[test]
+fn late_text_keeps_the_groups_that_it_is_given() {
+    let by_group = FILL.replace("global_id", "local_id");
+    let text = spirlift(&["opt", "--until", "wrap-entry"], &by_group).succeeded().out;
+    let launch =
+        ["run", "-", "zeros:i32:6", "--global", "6", "--local", "3", "--after", "wrap-entry"];
+    let out = spirlift(&launch, &text).succeeded().out;
+    assert!(out.contains("0 1 4 0 0 0"), "{out}");
+}

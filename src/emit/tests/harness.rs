@@ -9,8 +9,8 @@ use fastrand::Rng;
 use crate::emit::{jit, object};
 use crate::ir::eval::{Lanes, decode_float, encode_float, evaluate, from_bytes, to_bytes};
 use crate::ir::{Function, IdMap, Module, Op, Scalar, Type, Value};
-use crate::passes::{Context, back};
-use crate::pipeline::Pipeline;
+use crate::passes::Context;
+use crate::pipeline::{Pipeline, table};
 use crate::target::{Cpu, Target};
 
 /// The size of the input and of the output.
@@ -32,7 +32,7 @@ pub(super) fn native_targets() -> Vec<Target> {
 
 /// A module after the passes of the back end.
 pub(super) fn lowered(mut module: Module, target: &Target) -> Module {
-    let pipeline = Pipeline::new(back::PASSES.to_vec()).verifying(false);
+    let pipeline = Pipeline::new(table::BACK.to_vec()).verifying(false);
     pipeline.run(&mut module, &Context::new(target.clone())).unwrap();
     crate::ir::verify(&module).unwrap();
     module

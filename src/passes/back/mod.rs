@@ -9,15 +9,3 @@ pub(crate) mod schedule;
 pub(crate) mod sink;
 #[cfg(test)]
 mod tests;
-
-use super::Pass;
-
-pub(crate) const PASSES: &[Pass] = &[
-    expand_copies::PASS,
-    expand_float_atomics::PASS,
-    legalise::PASS,
-    sink::PASS,
-    schedule::PASS,
-    hold_constants::PASS,
-    resolve_phis::PASS,
-];

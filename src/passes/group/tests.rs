@@ -1,5 +1,7 @@
 use super::*;
-use crate::passes::{Context, LocalSize, shape};
+use crate::passes::scalar::{remove_dead_code, simplify_cfg};
+use crate::passes::{Context, LocalSize, Pass};
+use crate::pipeline::table;
 use crate::testing::{assert_snapshot, check_pass, check_passes, context, run_passes};
 
 /// A kernel with `%id` as its local id, and `%here` and `%there` as its places in two buffers.
@@ -29,15 +31,15 @@ fn sized(row: u32, width: u8) -> Context {
 #[track_caller]
 fn check(passes: &[Pass], context: &Context, case: &str, text: &str) {
     let tidy = [expand_queries::PASS, remove_dead_code::PASS];
-    let module = run_passes(&[&tidy, shape::PASSES, passes].concat(), context, text);
+    let module = run_passes(&[&tidy, table::SHAPE, passes].concat(), context, text);
     let name = format!("{}__{case}", passes[passes.len() - 1].name);
     assert_snapshot(&name, &module.to_string());
     for width in [1, 4, 16] {
         let any_size = Context { width: Some(width), ..crate::testing::context() };
-        run_passes(&[shape::PASSES, PASSES].concat(), &any_size, text);
+        run_passes(&[table::SHAPE, table::GROUP].concat(), &any_size, text);
     }
     let whole_packets = Context { local_size: LocalSize::RowsOf(16), ..crate::testing::context() };
-    run_passes(&[shape::PASSES, PASSES].concat(), &whole_packets, text);
+    run_passes(&[table::SHAPE, table::GROUP].concat(), &whole_packets, text);
 }
 
 #[track_caller]
@@ -275,7 +277,7 @@ fn interleaved_items_are_loaded_whole_and_shuffled() {
     {
         for width in [4, 16, 32] {
             let text = kernel("", &copy(stride, ty));
-            run_passes(&[shape::PASSES, PASSES].concat(), &sized(32, width), &text);
+            run_passes(&[table::SHAPE, table::GROUP].concat(), &sized(32, width), &text);
         }
     }
 }
@@ -293,7 +295,7 @@ fn masks_and_shifts_of_an_index_keep_its_stride() {
     ] {
         let body = "%at: ptr.global = ptr_add %in, %index\n%x: i32 = load.4 %at\nstore.4 %there, %x\nreturn";
         let text = kernel("", &format!("{index}\n{body}"));
-        let passes = [shape::PASSES, &[split_barriers::PASS, vectorise::PASS]].concat();
+        let passes = [table::SHAPE, &[split_barriers::PASS, vectorise::PASS]].concat();
         let module =
             run_passes(&passes, &Context { width: Some(4), ..context() }, &text).to_string();
         assert!(!module.contains("extract"), "{index} is gathered:\n{module}");
@@ -340,7 +342,7 @@ fn the_report_names_widths_obstacles_and_lines() {
         barrier.work_group !0:4:1
         store.1 %there, %kept !0:5:1
         return";
-    let passes = [&[expand_queries::PASS], shape::PASSES, &TO_LOOPS].concat();
+    let passes = [&[expand_queries::PASS], table::SHAPE, &TO_LOOPS].concat();
     let module = run_passes(&passes, &sized(8, 4), &kernel("file \"k.cl\"", body));
     assert_snapshot("report", &module.kernels[0].remarks.join("\n"));
 }

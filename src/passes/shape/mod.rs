@@ -9,16 +9,7 @@ pub(crate) mod single_exit;
 #[cfg(test)]
 mod tests;
 
-use super::Pass;
 use crate::ir::Function;
-
-pub(crate) const PASSES: &[Pass] = &[
-    lower_switches::PASS,
-    make_reducible::PASS,
-    single_exit::PASS,
-    simple_loops::PASS,
-    close_loops::PASS,
-];
 
 /// Whether some edge goes to a block that is no younger than its source, as one of a cycle must.
 pub(super) fn may_have_cycle(function: &Function) -> bool {

@@ -5,8 +5,8 @@ use fastrand::Rng;
 use super::generate::{self, BUFFER_BYTES, Style};
 use crate::interpret::{Argument, Interpreter};
 use crate::ir::{FuncId, Module};
-use crate::passes::{Pass, scalar, shape};
-use crate::pipeline::Pipeline;
+use crate::passes::{Pass, scalar};
+use crate::pipeline::{Pipeline, table};
 use crate::testing::context;
 
 /// Runs the function on a few inputs, once with both of its pointers into one buffer.
@@ -56,23 +56,19 @@ fn seeds(count: u64) -> std::ops::Range<u64> {
 fn the_standard_order_keeps_results() {
     let late = [scalar::reduce_strength::PASS];
     for seed in seeds(40) {
-        check(
-            seed,
-            Style::Control,
-            [scalar::OPTIMISE, scalar::CLEAN, shape::PASSES, &late].concat(),
-        );
+        check(seed, Style::Control, [table::OPTIMISE, table::CLEAN, table::SHAPE, &late].concat());
     }
 }
 
 #[test]
 fn any_order_keeps_results() {
-    let mut passes = [scalar::OPTIMISE, scalar::CLEAN, &shape::PASSES[..4]].concat();
+    let mut passes = [table::OPTIMISE, table::CLEAN, &table::SHAPE[..4]].concat();
     for seed in seeds(40) {
         Rng::with_seed(seed).shuffle(&mut passes);
         check(
             seed,
             Style::Control,
-            [&[scalar::promote::PASS], &passes[..12], shape::PASSES].concat(),
+            [&[scalar::promote::PASS], &passes[..12], table::SHAPE].concat(),
         );
     }
 }
