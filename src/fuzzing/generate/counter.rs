@@ -175,6 +175,50 @@ impl Generation<'_> {
         Some(self.out.op(Op::Load, ty, &[address]))
     }
 
+    /// A loop over a private array, in which each element depends on a neighbour: `a[i + 1] = 3 * a[i] + x`.
+    pub(super) fn sweep(&mut self) {
+        let (class, length) = (StorageClass::Function, MOST_TRIPS + 3);
+        let array = self.out.array(Ty::U32, length);
+        let (variable, zeros) =
+            (self.private(array), self.out.declare(Op::ConstantNull, Some(array), &[]));
+        self.out.effect(Op::Store, &[variable, zeros]);
+        let (pointer, first) = (self.out.pointer_to(class, Ty::U32), self.out.word(0));
+        let base = self.out.raw(Op::InBoundsAccessChain, pointer, &[variable, first]);
+
+        let is_uniform = !self.has(Features::DIVERGENCE) || self.choices.one_in(2);
+        let exit = self.label();
+        let counter = self.open_counter(true, is_uniform, false);
+        let header = self.label();
+        self.jump(header);
+        self.place_header(header);
+        let count = self.read(counter.variable);
+        let count = if count.ty.bits < 32 {
+            self.out.op(Op::SConvert, Ty::U32, &[count.id])
+        } else {
+            count
+        };
+        let [from, to] =
+            self.choices.pick(&[[0, 1], [0, 1], [1, 0], [0, 2], [1, 1]]).map(|shift| {
+                let index = self.index_arithmetic(Op::IAdd, count, shift);
+                self.element(class, base, Ty::U32, index)
+            });
+        let (old, term) =
+            (self.out.op(Op::Load, Ty::U32, &[from]), self.expression(Ty::U32, false));
+        let scaled = self.out.with_constant(Op::IMul, old, 3);
+        let new = self.out.binary(Op::IAdd, scaled, term);
+        self.out.effect(Op::Store, &[to, new.id]);
+        self.step_counter(counter);
+        let more = self.test_counter(counter);
+        self.branch(more, header, exit);
+        self.close_counter(counter);
+        self.place(exit);
+
+        let index = self.small(7, false);
+        let address = self.element(class, base, Ty::U32, index);
+        let result = self.out.op(Op::Load, Ty::U32, &[address]);
+        self.assign_somewhere(result);
+    }
+
     /// Sums neighbouring elements of the input into a variable or into the output.
     pub(super) fn accumulate(&mut self) {
         let column = self.choices.pick(&self.columns);

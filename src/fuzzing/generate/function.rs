@@ -209,6 +209,13 @@ impl Generation<'_> {
             ),
             (weight(2, nests && self.has(Features::SWITCHES)), Self::switch),
             (weight(1, nests), Self::block),
+            (
+                weight(
+                    1,
+                    context.loops < 2 && self.has(Features::LOOPS | Features::PRIVATE_ARRAYS),
+                ),
+                |this, _| this.sweep(),
+            ),
             (weight(6, self.body.variables.iter().any(|it| it.is_counter)), |this, _| {
                 this.accumulate()
             }),
