@@ -1,8 +1,8 @@
 //! Separates what varies from what advances, in the counters of loops.
 //!
 //! A pointer that starts at `base + id` and moves by a uniform step would be saved per item at a
-//! barrier, and come back with its stride unknown. One with no stride would be stepped in vectors,
-//! and taken apart in each iteration. Both do better as their start plus a shared offset.
+//! barrier, and come back with its stride unknown. One with no certain stride would be stepped in
+//! vectors, if only for a rare path. Both do better as their start plus a shared offset.
 //!
 //! ```text
 //! %p = phi before: %start, latch: %next          %offset = phi before: 0, latch: %further

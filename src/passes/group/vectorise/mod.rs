@@ -25,7 +25,7 @@ use super::spread_slots::{Spreader, copy_size, prologue};
 use crate::analysis::loops::Structure;
 use crate::analysis::private_arrays::slot_uses;
 use crate::analysis::properties::Properties;
-use crate::analysis::uniformity::{Agreement, Among, Shape, Uniformity};
+use crate::analysis::uniformity::{Agreement, Among, Uniformity};
 use crate::error::Result;
 use crate::ir::{Block, Cfg, FuncId, Function, IdMap, Module, Op, Query, Terminator, Value};
 use crate::passes::scalar::{promote, remove_dead_code};
@@ -111,10 +111,10 @@ fn vectorise(
         Uniformity::new(module, function, &structure, among).ok_or("its branches nest too deeply")
     };
     let mut uniformity = analyse(&function)?;
-    let is_scattered = |function: &Function, _, counter| {
-        function.ty(counter).is_ptr() && uniformity.shape(counter) == Shape::Varying
+    let needs_vector = |function: &Function, _, counter| {
+        function.ty(counter).is_ptr() && !uniformity.shape(counter).is_exact()
     };
-    if inductions::separate(&mut function, &structure, &uniformity, is_scattered) {
+    if inductions::separate(&mut function, &structure, &uniformity, needs_vector) {
         uniformity = analyse(&function)?;
     }
     let model =
