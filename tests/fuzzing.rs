@@ -112,3 +112,13 @@ fn there_is_nothing_to_reduce_when_the_results_agree() {
     let refusal = folder.errors(&format!("spirlift reduce {launch} -o small.spv"), 1);
     assert!(refusal.contains("nothing to reduce") && folder.files() == ["saxpy.spv"], "{refusal}");
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn comparing_unaligned_vectors_does_not_fault_without_avx() {
+    let folder = Folder::with(&["fuzzing/unaligned_compare.O2"]);
+    let launch =
+        "unaligned_compare.spv --global 16 --local 16 zeros:f32:17 zeros:f64:17 zeros:i32:16";
+    let agreed = folder.run(&format!("spirlift compare {launch} --cpu x86-64-v2 --width 8"));
+    assert_eq!(agreed, "the results agree\n");
+}

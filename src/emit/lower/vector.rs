@@ -8,6 +8,18 @@ use super::{Lowering, clif_type};
 use crate::ir::{Flags, Inst, MachineOp, Op, Value};
 
 impl Lowering<'_> {
+    /// Without AVX, Cranelift folds any load into `cmpps` and `cmppd`, which fault unless it is
+    /// aligned. A cast to the same type costs nothing, and hides the load.
+    fn get_apart_from_its_load(&mut self, value: Value) -> clif::Value {
+        let operand = self.get(value);
+        // Our CPU levels have both AVX and FMA, or neither.
+        if !self.is_x86 || self.isa.has_native_fma() {
+            return operand;
+        }
+        let ty = self.type_of(operand);
+        self.out.ins().bitcast(ty, clif::MemFlagsData::new(), operand)
+    }
+
     /// A portable operation that gives a register, unless a pass should have lowered it.
     pub(super) fn vector(&mut self, inst: &Inst) -> Option<clif::Value> {
         let args = &inst.args[..];
@@ -64,7 +76,7 @@ impl Lowering<'_> {
                 return self.out.ins().icmp(int_condition(cond), a, b);
             }
             MachineOp::Fcmp(cond) => {
-                let (a, b) = (self.get(args[0]), self.get(args[1]));
+                let [a, b] = [args[0], args[1]].map(|arg| self.get_apart_from_its_load(arg));
                 return self.out.ins().fcmp(float_condition(cond), a, b);
             }
             MachineOp::Min | MachineOp::Max => {
