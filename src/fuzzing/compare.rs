@@ -160,7 +160,8 @@ impl<'a> Reference<'a> {
         let mut floats = FloatStores::default();
         let (outcome, steps) =
             contained(|| case.interpret(&close(&lifted)?, STEP_LIMIT, &mut floats))?;
-        let step_limit = 100 * steps + 1_000_000;
+        // One fused multiply-add in software is hundreds of steps.
+        let step_limit = 1000 * steps + 10_000_000;
         Ok(Self { case, lifted, expected: outcome.normalised(&floats), floats, step_limit })
     }
 
