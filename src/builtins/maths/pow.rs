@@ -1,8 +1,8 @@
 //! Powers and roots.
 //!
 //! `x^y = 2^(y log2 x)` magnifies the logarithm's error by up to the largest exponent, so the
-//! logarithm is a sum of two floats. No branch depends on `x`: zeros are common in images, and what
-//! depends on `y` alone is usually hoisted.
+//! logarithm is a sum of two floats. Zeros and underflow are common in images, so they stay on the
+//! usual path. `pow` branches only to correct its result for signs, infinities and whole exponents.
 
 use super::coefficients::{POW_LOG, POW_LOG_TAIL, TWO_BY_LN_2, TWO_THIRDS_BY_LN_2};
 use super::exact::is_zero_or_infinite;
@@ -14,20 +14,27 @@ use super::support::{
 use crate::builtins::typed::{Bool, Float, I32, Val};
 
 pub(super) fn pow<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Val<'e, T> {
-    with_shortcuts(x, y, || general_pow(x, y, care))
+    let magnitude = x.abs();
+    if care == Care::Relaxed {
+        return with_shortcuts(x, y, || flip(relaxed_power(magnitude, y), sign_of_power(x, y)));
+    }
+    let usual =
+        power_by(magnitude, y, None, |log| magnitude.eq(0.0).select(f64::NEG_INFINITY, log));
+    // `0x + x` is NaN for an infinite `x`.
+    let (finite, twice) = (x.mul_add(0.0, x), y + y);
+    let is_usual = finite.ge(0.0) & twice.floor().lt(twice);
+    let corrected = || {
+        let power = magnitude.lt(f64::INFINITY).select(usual, x.like(0.0).max(magnitude * y));
+        let complex = finite.lt(0.0) & y.trunc().ne(y);
+        let is_one = x.eq(1.0) | (x.eq(-1.0) & is_infinite(y));
+        is_one.select(1.0, nan_if(complex, flip(power, sign_of_power(x, y))))
+    };
+    usual.unless(!is_usual, || with_shortcuts(x, y, corrected))
 }
 
-fn general_pow<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Val<'e, T> {
-    let (magnitude, whole, half) = (x.abs(), y.trunc().eq(y), y * 0.5);
-    let sign = sign_if(whole & half.trunc().ne(half), x);
-    if care == Care::Relaxed {
-        return flip(relaxed_power(magnitude, y), sign);
-    }
-    // A finite `y` gives the same results as an infinite one, and 1 rather than NaN for ±1.
-    let power = power(magnitude, y.clamp(-largest::<T>(), largest::<T>()), None);
-    // `0x + x` is NaN for -∞, which has real powers.
-    let complex = x.mul_add(0.0, x).lt(whole.select::<T>(f64::NEG_INFINITY, 0.0));
-    x.eq(1.0).select(1.0, nan_if(complex, flip(power, sign)))
+fn sign_of_power<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> Val<'e, T::Bits> {
+    let half = y * 0.5;
+    sign_if(y.trunc().eq(y) & half.trunc().ne(half), x)
 }
 
 pub(super) fn powr<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, care: Care) -> Val<'e, T> {
@@ -100,9 +107,19 @@ fn relaxed_power<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>) -> Val<'e, T> {
 
 /// `x^(y + y_low)` for `x >= 0`. It is NaN where `y log2 x` is.
 fn power<'e, T: Float>(x: Val<'e, T>, y: Val<'e, T>, y_low: Option<Val<'e, T>>) -> Val<'e, T> {
+    power_by(x, y, y_low, |log| with_limits(log, x))
+}
+
+/// As [`power`], where `limits` corrects the logarithm of whichever of 0, infinity and NaN matter.
+fn power_by<'e, T: Float>(
+    x: Val<'e, T>,
+    y: Val<'e, T>,
+    y_low: Option<Val<'e, T>>,
+    limits: impl FnOnce(Val<'e, T>) -> Val<'e, T>,
+) -> Val<'e, T> {
     let (high, low) = wide_log2(x);
     let (log, limit) = (high + low, Exponent::<T>::limit());
-    let n = Exponent::nearest((y * with_limits(log, x)).clamp(-limit, limit));
+    let n = Exponent::nearest((y * limits(log)).clamp(-limit, limit));
     let r = y.mul_add(low, y.mul_add(high, -n.whole));
     let r = y_low.map_or(r, |y_low| y_low.mul_add(log, r));
     // Where `n` is at its limit any positive factor will do, and only its NaN is a real one.
