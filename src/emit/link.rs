@@ -6,7 +6,7 @@ use super::compile::Compiled;
 use super::isa::Destination;
 use super::lower::signature;
 use crate::error::{Error, Result};
-use crate::ir::{FuncId, Global, GlobalId, Id, IdMap, Linkage, Module, Space};
+use crate::ir::{FuncId, Global, GlobalId, IdMap, Linkage, Module, Space};
 
 type Output<'a> = &'a mut dyn cranelift_module::Module;
 
@@ -34,9 +34,10 @@ fn escape(name: &str) -> String {
 }
 
 /// A name for debuggers and profilers, which is unique and can clash with no global symbol.
-fn local_symbol(name: &str, kind: char, id: impl Id) -> String {
+/// It has a position, as an id would tell what the passes dropped and text does not keep that.
+fn local_symbol(name: &str, kind: char, position: usize) -> String {
     let readable = name.replace(|letter: char| !letter.is_ascii_graphic(), "_");
-    format!("{readable}.{kind}{}", id.index())
+    format!("{readable}.{kind}{position}")
 }
 
 /// Where a variable is.
@@ -79,10 +80,10 @@ impl Symbols {
         functions.retain(|&id| reached[id]);
 
         let mut function_symbols = IdMap::default();
-        for &id in &functions {
+        for (position, &id) in functions.iter().enumerate() {
             let (name, visibility) = match exported[id].take() {
                 Some(name) => (name, Visibility::Export),
-                None => (local_symbol(&module[id].name, 'f', id), Visibility::Local),
+                None => (local_symbol(&module[id].name, 'f', position), Visibility::Local),
             };
             if out.get_name(&name).is_some() {
                 return Err(Error::invalid(format!("two functions would have the symbol {name}")));
@@ -162,7 +163,7 @@ fn declare_variables(
     address_of: &dyn Fn(GlobalId) -> Option<usize>,
 ) -> Result<IdMap<GlobalId, Option<Place>>> {
     let (mut places, mut total) = (IdMap::default(), 0u64);
-    for (id, global) in module.globals().filter(|(id, _)| reached[*id]) {
+    for (position, (id, global)) in module.globals().filter(|(id, _)| reached[*id]).enumerate() {
         if let Some(address) = address_of(id) {
             places[id] = Some(Place::Address(address));
             continue;
@@ -175,7 +176,7 @@ fn declare_variables(
             )));
         }
         let (name, writable) =
-            (local_symbol(&global.name, 'v', id), global.space != Space::Constant);
+            (local_symbol(&global.name, 'v', position), global.space != Space::Constant);
         let data = out.declare_data(&name, Visibility::Local, writable, false).map_err(failed)?;
         places[id] = Some(Place::Data(data));
     }
