@@ -5,17 +5,24 @@ use std::time::{Duration, Instant};
 use spirlift::{Arg, NdRange, Object, ObjectOptions, Options, Program, Result};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/bench");
-const REPEATS: usize = 7;
+const REPEATS: usize = 15;
 
-/// A kernel's range, its buffers of floats, and the words that follow them as arguments.
+/// A kernel's range, its buffers of floats, and the numbers that follow them as arguments.
 struct Workload {
     kernel: &'static str,
     range: NdRange,
     buffer_lengths: Vec<usize>,
-    scalars: Vec<u32>,
+    scalars: Vec<Scalar>,
+}
+
+#[derive(Clone, Copy)]
+enum Scalar {
+    Int(i32),
+    Float(f32),
 }
 
 fn workloads() -> [Workload; 4] {
+    use Scalar::{Float, Int};
     let square = |side| NdRange::new(&[side, side]).with_local(&[16, 16]);
     let line = |length, group| NdRange::new(&[length]).with_local(&[group]);
     let workload = |kernel, range, buffer_lengths, scalars| Workload {
@@ -25,15 +32,15 @@ fn workloads() -> [Workload; 4] {
         scalars,
     };
     [
-        workload("mandelbrot", square(1024), vec![1 << 20], vec![1024, 1024, 256]),
-        workload("nbody", line(4096, 64), vec![4 * 4096; 2], vec![4096]),
+        workload("mandelbrot", square(1024), vec![1 << 20], vec![Int(1024), Int(1024), Int(256)]),
+        workload("nbody", line(4096, 64), vec![4 * 4096; 2], vec![Int(4096)]),
         workload(
             "black_scholes",
             line(1 << 21, 256),
             vec![1 << 21; 4],
-            vec![0.02f32.to_bits(), 0.3f32.to_bits()],
+            vec![Float(0.02), Float(0.3)],
         ),
-        workload("gemm_naive", square(528), vec![528 * 528; 3], vec![528]),
+        workload("gemm_naive", square(528), vec![528 * 528; 3], vec![Int(528)]),
     ]
 }
 
@@ -58,7 +65,10 @@ fn run_time(work: &Workload, options: &Options) -> Result<f64> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut fill = |&length: &usize| (0..length).map(|_| 1.0 + random.f32()).collect();
     let mut buffers: Vec<Vec<f32>> = work.buffer_lengths.iter().map(&mut fill).collect();
-    let scalars = work.scalars.iter().map(|&word| Arg::value(word));
+    let scalars = work.scalars.iter().map(|&scalar| match scalar {
+        Scalar::Int(number) => Arg::value(number),
+        Scalar::Float(number) => Arg::value(number),
+    });
     let mut args: Vec<_> =
         buffers.iter_mut().map(|buffer| Arg::buffer(buffer)).chain(scalars).collect();
     // SAFETY: each workload's buffers are as long as its kernel's range and arguments need.
