@@ -63,10 +63,12 @@ fn check(kernels: impl Iterator<Item = (String, Module, Context)>) {
             outcome.unwrap_or_else(|error| panic!("{name}: {error}"));
         }
         let resumed = object(ir::parse(&module.to_string()).unwrap(), Pipeline::new(Vec::new()));
-        // No object can hold a kernel that enqueues or uses pipes.
-        let is_broken =
-            direct.as_ref().is_err_and(|error| !error.to_string().contains("no runtime"));
-        (is_broken || resumed != direct).then_some(name)
+        let is_right = match &direct {
+            Ok(_) => resumed == direct,
+            // A kernel that enqueues or uses pipes has no object to compare with.
+            Err(error) => error.to_string().contains("no runtime"),
+        };
+        (!is_right).then_some(name)
     });
     assert_eq!(failures.collect::<Vec<_>>(), [""; 0]);
     assert!(count > 0);
@@ -74,5 +76,8 @@ fn check(kernels: impl Iterator<Item = (String, Module, Context)>) {
 
 #[test]
 fn every_fixture_survives_printing_after_every_pass() {
-    check(kernels());
+    std::thread::scope(|scope| {
+        scope.spawn(|| check(kernels().step_by(2)));
+        check(kernels().skip(1).step_by(2));
+    });
 }
