@@ -10,8 +10,7 @@ use self::table::STANDARD;
 use crate::analysis::properties::Properties;
 use crate::error::{Error, Result};
 use crate::ir::{Module, verify};
-use crate::passes::growth::{self, Allowance};
-use crate::passes::{Context, Pass};
+use crate::passes::{Context, Pass, growth};
 
 /// A list of passes to run in order.
 #[derive(Clone, Debug)]
@@ -61,7 +60,6 @@ impl Pipeline {
     ) -> Result<()> {
         let mut known = Properties::empty();
         let mut function = String::new();
-        let allowance = Allowance::of(module);
         for pass in &self.passes {
             // A property that no pass has promised may still hold, as in IR text from a late stage.
             for property in pass.required.difference(known) {
@@ -71,7 +69,7 @@ impl Pipeline {
             catch_unwind(AssertUnwindSafe(|| pass.apply(module, context, &mut function)))
                 .unwrap_or_else(|panic| Err(crashed(pass, &function, &*panic)))?;
             let elapsed = start.elapsed();
-            let grown = allowance.check(growth::size(module));
+            let grown = growth::check_module(module, &context.target);
             grown.map_err(|error| error.within(format_args!("in pass {}", pass.name)))?;
             known = pass.properties_after(known | pass.required);
             if self.verify {

@@ -54,5 +54,40 @@ fn too_many_barriers_are_refused() {
 #[test]
 fn builtins_stop_expanding_at_the_limit() {
     let calls: String = (0..30_000).map(|n| format!("%y{n}: f64 = builtin.pow %x, %x\n")).collect();
-    assert_refused(run_pass("expand-builtins", &calls), "limit of 1200000 instructions");
+    assert_refused(run_pass("expand-builtins", &calls), "limit of 800000 instructions");
+}
+
+/// Straight code that applies an operation to a loaded value again and again.
+fn chain(op: &str, ty: &str, count: usize) -> String {
+    let steps: String =
+        (0..count).map(|n| format!("%v{}: {ty} = {op} %v{n}, %v0\n", n + 1)).collect();
+    let start = "%id: i64 = query.global_id.0\n%at: ptr.global = ptr_add %p, %id";
+    format!("{start}\n%v0: {ty} = load.1 %at\n{steps}store.1 %at, %v{count}")
+}
+
+#[test]
+fn code_that_later_passes_would_multiply_is_refused_once_it_is_inlined() {
+    for (op, ty) in [("sdiv", "i8x16"), ("fadd", "f16x16"), ("shl", "i8x32")] {
+        assert_refused(doubling_calls(8, &chain(op, ty, 100)), "in pass inline: the code would");
+    }
+}
+
+#[test]
+fn the_cases_of_a_switch_count_towards_inlining() {
+    let cases: Vec<_> = (0..10_000).map(|n| format!("{n}: end")).collect();
+    let leaf = format!("%id: i64 = query.global_id.0\nswitch %id, end [{}]\nend:", cases.join(","));
+    assert_refused(doubling_calls(12, &leaf), "instructions after inlining");
+}
+
+#[test]
+fn a_width_that_would_pass_the_limit_is_not_used() {
+    let body = chain("sdiv", "i32", 6000);
+    let text =
+        format!("kernel \"k\" @k\nfunction @k(%p: ptr.global) {{\nstart:\n{body}\nreturn\n}}");
+    let mut module = ir::parse(&text).unwrap();
+    let mut context = Context::new(Target::default());
+    context.width = Some(32);
+    let pipeline: Pipeline = "single-exit,split-barriers,vectorise".parse().unwrap();
+    pipeline.run(&mut module, &context).unwrap();
+    assert!(module.functions().count() == 2 && !module.to_string().contains("x32"));
 }

@@ -127,7 +127,8 @@ impl Scene<'_> {
                 format!("the {} variable {:?}", module[id].space.name(), module[id].name)
             }
             Owner::Slot(function, slot) => {
-                format!("the private variable {slot} of @{}", module[function].name)
+                let function = &module[function];
+                format!("the private variable {} of @{}", function.slot_label(slot), function.name)
             }
             Owner::Launch(part) => part.into(),
         }

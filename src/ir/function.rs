@@ -384,6 +384,19 @@ impl Function {
         SlotId::new(self.slots.len() - 1)
     }
 
+    /// The slots whose address is used, in order.
+    pub(crate) fn used_slots(&self) -> Vec<SlotId> {
+        let mut used = std::collections::BTreeSet::new();
+        if !self.slots.is_empty() {
+            self.for_each_use(|value| {
+                if let Op::SlotAddr(slot) = self.op(value) {
+                    used.insert(slot);
+                }
+            });
+        }
+        used.into_iter().collect()
+    }
+
     fn intern(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         let next = Value::new(self.insts.len());
         let value = *self.floating.entry((op, ty, Operands::from_slice(args))).or_insert(next);

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::ObjectOptions;
 use crate::error::{Error, Result};
 use crate::ir::{ArgKind, FuncId, Id, KernelForm, Linkage, Module, Op, Service};
+use crate::passes::growth::Room;
 use crate::passes::{Context, LocalSize, Pass, Properties, front};
 use crate::runtime::{Program, check_local, compiling, is_program_scope, sees_groups};
 
@@ -46,8 +47,9 @@ pub(crate) fn lower(
         parts.push(Part::Exports);
     }
     progress.parts(parts.len());
+    let room = Room::for_kernels_of(program.module());
     let lowered = map_in_parallel(&parts, program.options().thread_count(), |&part| {
-        let module = compiling(|| lower_part(program, part, options, progress));
+        let module = room.fill(|| compiling(|| lower_part(program, part, options, progress)));
         progress.part_done();
         module
     });

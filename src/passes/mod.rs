@@ -30,6 +30,7 @@ pub(crate) struct Surroundings<'a> {
 #[derive(Clone, Copy, Debug)]
 enum Body {
     PerFunction(fn(&mut Function, &Context)),
+    Refusing(fn(&mut Function, &Context) -> Result<()>),
     InModule(fn(&mut Function, Surroundings<'_>)),
     WholeModule(fn(&mut Module, &Context) -> Result<()>),
 }
@@ -53,6 +54,15 @@ impl Pass {
         run: fn(&mut Function, &Context),
     ) -> Self {
         Self::new(name, summary, Body::PerFunction(run))
+    }
+
+    /// A pass that changes each function with a body on its own, and may refuse it.
+    pub(crate) const fn refusing(
+        name: &'static str,
+        summary: &'static str,
+        run: fn(&mut Function, &Context) -> Result<()>,
+    ) -> Self {
+        Self::new(name, summary, Body::Refusing(run))
     }
 
     /// A pass that changes each function with a body on its own, and reads the rest of the module.
@@ -149,13 +159,22 @@ impl Pass {
                 }
                 Ok(())
             }
-            Body::PerFunction(run) => {
-                for id in module.definitions() {
-                    working_on.clone_from(&module[id].name);
-                    run(&mut module[id], context);
-                }
+            Body::PerFunction(run) => each_function(module, working_on, |function| {
+                run(function, context);
                 Ok(())
-            }
+            }),
+            Body::Refusing(run) => each_function(module, working_on, |it| run(it, context)),
         }
     }
+}
+
+fn each_function(
+    module: &mut Module,
+    working_on: &mut String,
+    run: impl Fn(&mut Function) -> Result<()>,
+) -> Result<()> {
+    module.definitions().into_iter().try_for_each(|id| {
+        working_on.clone_from(&module[id].name);
+        run(&mut module[id]).map_err(|error| error.within(format_args!("function @{working_on}")))
+    })
 }

@@ -44,14 +44,10 @@ pub use program::Program;
 pub use range::NdRange;
 pub(crate) use range::check_local;
 pub use routine::Routine;
+pub(crate) use traits::sees_groups;
 pub(crate) use variables::is_program_scope;
 
 /// Runs a part of the compiler, whatever stack and floating-point mode the calling thread has.
 pub(crate) fn compiling<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(1 << 20, 8 << 20, || float_mode::with_standard_mode(work))
-}
-
-/// Whether the only kernel of a module with no mangled calls can tell what its local size is.
-pub(crate) fn sees_groups(module: &crate::ir::Module) -> bool {
-    traits::KernelTraits::of(module).sees_groups
 }

@@ -16,6 +16,7 @@ pub(super) struct KernelTraits {
     pub(super) loops: bool,
     /// Its number of instructions.
     pub(super) size: u64,
+    /// How it walks memory, if it cannot see its groups.
     pub(super) axes: Axes,
 }
 
@@ -33,20 +34,27 @@ impl KernelTraits {
             matches!(arg.kind, ArgKind::Aggregate { .. })
                 && arg.data.as_ref().is_none_or(may_hold_pointer)
         });
+        let sees_groups = sees_groups(module);
         Self {
-            // In IR text from a late stage, the questions are already answered.
-            sees_groups: module.kernels[0].form != KernelForm::PerItem
-                || args.iter().any(|arg| arg.kind == ArgKind::Local)
-                || module.globals().any(|(_, global)| global.space == Space::Local)
-                || bodies().any(|function| function.contains(reveals_groups)),
+            sees_groups,
             follows_pointers: passes_pointers
                 || bodies()
                     .any(|function| function.insts().any(|inst| finds_pointer(function, inst))),
             loops: bodies().any(has_loop),
             size: bodies().map(|function| function.size() as u64).sum(),
-            axes: Axes::of(module),
+            axes: if sees_groups { Axes::default() } else { Axes::of(module) },
         }
     }
+}
+
+/// Whether the only kernel of a module with no mangled calls can tell what its local size is.
+pub(crate) fn sees_groups(module: &Module) -> bool {
+    let kernel = &module.kernels[0];
+    // In IR text from a late stage, the questions are already answered.
+    kernel.form != KernelForm::PerItem
+        || kernel.info.args.iter().any(|arg| arg.kind == ArgKind::Local)
+        || module.globals().any(|(_, global)| global.space == Space::Local)
+        || module.functions().any(|(_, function)| function.contains(reveals_groups))
 }
 
 fn reveals_groups(op: Op) -> bool {

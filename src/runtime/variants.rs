@@ -52,10 +52,6 @@ impl Variant {
         if exchanged {
             axes::exchange(&mut module);
         }
-        // A kernel that cannot tell may get another size than it requires.
-        if !traits.sees_groups {
-            module.kernels[0].info.required_local_size = None;
-        }
         let context = Context {
             width: options.width,
             local_size,

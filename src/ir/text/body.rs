@@ -197,10 +197,12 @@ impl<'a, 't> BodyParser<'a, 't> {
         }
         if line.eat_word("slot") {
             line.expect("$")?;
-            let name = line.word()?;
+            let (at, name) = (*line, line.word()?);
             let slot = self.function.add_slot(line.labelled("size")?, line.labelled("align")?);
-            self.slots.insert(name, slot);
-            return Ok(open);
+            return match self.slots.insert(name, slot) {
+                Some(_) => Err(at.error("this name is defined twice")),
+                None => Ok(open),
+            };
         }
         let block = open.ok_or_else(|| line.error("expected a block label"))?;
         if let Some(terminator) = self.terminator(line)? {

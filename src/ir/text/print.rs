@@ -7,13 +7,13 @@ use rustc_hash::FxHashMap;
 use super::VERSION;
 use super::lexer::is_word_char;
 use crate::ir::{
-    Block, Cfg, FuncId, Function, GlobalId, Id, IdMap, Inlining, Kernel, KernelInfo, Linkage,
-    Module, Op, Scalar, SlotId, Terminator, Type, Value, eval,
+    Block, Cfg, FuncId, Function, GlobalId, IdMap, Inlining, Kernel, KernelInfo, Linkage, Module,
+    Op, Scalar, Slot, SlotId, Terminator, Type, Value, eval,
 };
 
 impl Display for Module {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let printer = Printer::new(self);
+        let mut printer = Printer::new(self);
         writeln!(out, "spirlift {VERSION}")?;
         if !(self.files.is_empty() && self.kernels.is_empty() && self.globals().next().is_none()) {
             writeln!(out)?;
@@ -29,6 +29,11 @@ impl Function {
     /// A value as the text form names it.
     pub fn value_label(&self, value: Value) -> String {
         self.value_names.get(&value).map_or_else(|| value.to_string(), |name| format!("%{name}"))
+    }
+
+    /// A slot as the text form names it. Like the parser, it counts only those that it lists.
+    pub(crate) fn slot_label(&self, slot: SlotId) -> String {
+        format!("${}", self.used_slots().partition_point(|&other| other < slot))
     }
 
     /// A block as the text form names it.
@@ -68,6 +73,8 @@ struct Printer<'a> {
     module: &'a Module,
     functions: IdMap<FuncId, String>,
     globals: IdMap<GlobalId, String>,
+    /// The numbers of the slots of the function in hand.
+    slots: IdMap<SlotId, usize>,
 }
 
 impl<'a> Printer<'a> {
@@ -81,7 +88,8 @@ impl<'a> Printer<'a> {
                 count => format!("{symbol}#{count}"),
             }
         };
-        let mut printer = Self { module, functions: IdMap::default(), globals: IdMap::default() };
+        let (functions, globals, slots) = Default::default();
+        let mut printer = Self { module, functions, globals, slots };
         module.globals().for_each(|(id, global)| printer.globals[id] = symbol(&global.name));
         module
             .functions()
@@ -141,7 +149,7 @@ impl<'a> Printer<'a> {
         writeln!(out)
     }
 
-    fn function(&self, out: &mut Formatter<'_>, id: FuncId) -> fmt::Result {
+    fn function(&mut self, out: &mut Formatter<'_>, id: FuncId) -> fmt::Result {
         let function = &self.module[id];
         write!(
             out,
@@ -168,16 +176,10 @@ impl<'a> Printer<'a> {
             return writeln!(out);
         }
         writeln!(out, " {{")?;
-        let mut used = IdMap::<SlotId, bool>::default();
-        function.for_each_use(|value| {
-            if let Op::SlotAddr(slot) = function.op(value) {
-                used[slot] = true;
-            }
-        });
-        for (index, slot) in
-            function.slots.iter().enumerate().filter(|(index, _)| used[SlotId::new(*index)])
-        {
-            writeln!(out, "  slot ${index} size {} align {}", slot.size, slot.align)?;
+        for (number, slot) in function.used_slots().into_iter().enumerate() {
+            self.slots[slot] = number;
+            let Slot { size, align } = function[slot];
+            writeln!(out, "  slot ${number} size {size} align {align}")?;
         }
         let cfg = Cfg::new(function);
         let unreached = function.blocks().filter(|&block| !cfg.reaches(block));
@@ -261,7 +263,7 @@ impl<'a> Printer<'a> {
     fn operand(&self, function: &Function, value: Value, implied: Type) -> String {
         let ty = function.ty(value);
         let text = match function.op(value) {
-            Op::SlotAddr(slot) => return slot.to_string(),
+            Op::SlotAddr(slot) => return format!("${}", self.slots[slot]),
             Op::GlobalAddr(global) => return self.globals[global].clone(),
             Op::Const(bits) if ty == Type::BOOL => return literal(Scalar::Bool, bits),
             Op::Const(bits) => literal(ty.scalar(), bits),

@@ -46,6 +46,17 @@ fn text_as_editors_save_it_reads_the_same() {
 }
 
 #[test]
+fn an_unused_slot_leaves_no_gap_in_the_numbers() {
+    let slots = "slot $idle size 4 align 4\nslot $used size 8 align 8";
+    let text = format!("function @f() {{\n{slots}\na:\nstore.8 $used, 1:i64\nreturn\n}}");
+    let printed = parse(&text).unwrap().to_string();
+    assert!(printed.contains("slot $0 size 8") && printed.contains("store.8 $0"), "{printed}");
+    assert_eq!(parse(&printed).unwrap().to_string(), printed);
+    let twice = parse(&text.replace("$idle", "$used")).unwrap_err().to_string();
+    assert!(twice.starts_with("line 3, column 7: this name is defined twice"), "{twice}");
+}
+
+#[test]
 fn a_mistake_gets_a_caret() {
     let error = parse("function @f() {\nstart:\n  %a: i8 = add 1, 300\n  return\n}").unwrap_err();
     assert_eq!(

@@ -10,7 +10,7 @@
 //! With a known local size, only the loops that have work are written.
 
 use super::expand_queries::ask;
-use super::move_large_slots::{STACK_BUDGET, used_slots};
+use super::move_large_slots::STACK_BUDGET;
 use crate::analysis::properties::Properties;
 use crate::error::Result;
 use crate::ir::{
@@ -176,8 +176,9 @@ fn inline_regions(driver: &mut Function, module: &Module, regions: &[FuncId]) {
     driver.rewrite(|b, value| {
         let Op::Call(id) = b.function.op(value) else { return Rewrite::Keep };
         let callee = &module[id];
-        let needs_scratch =
-            || used_slots(callee).iter().map(|&slot| callee[slot].size).sum::<u64>() > STACK_BUDGET;
+        let needs_scratch = || {
+            callee.used_slots().iter().map(|&slot| callee[slot].size).sum::<u64>() > STACK_BUDGET
+        };
         if regions.binary_search(&id).is_err()
             || !(calls[id] == 1 || callee.size() <= SMALL_REGION || needs_scratch())
         {

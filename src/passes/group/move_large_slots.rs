@@ -10,7 +10,7 @@
 use super::spread_slots::prologue;
 use crate::analysis::properties::Properties;
 use crate::error::Result;
-use crate::ir::{Function, Global, KernelForm, Module, Op, Replacements, SlotId, Space, Type};
+use crate::ir::{Function, Global, KernelForm, Module, Replacements, Space, Type};
 use crate::passes::{Context, Pass};
 
 pub(crate) const PASS: Pass =
@@ -28,22 +28,10 @@ fn run(module: &mut Module, _: &Context) -> Result<()> {
     Ok(())
 }
 
-/// The slots whose address is used, smallest first.
-pub(super) fn used_slots(function: &Function) -> Vec<SlotId> {
-    let mut used = std::collections::BTreeSet::new();
-    if !function.slots.is_empty() {
-        function.for_each_use(|value| {
-            if let Op::SlotAddr(slot) = function.op(value) {
-                used.insert((function[slot].size, slot));
-            }
-        });
-    }
-    used.into_iter().map(|(_, slot)| slot).collect()
-}
-
 fn move_slots(function: &mut Function, module: &mut Module) {
     let mut total = 0u64;
-    let mut large = used_slots(function);
+    let mut large = function.used_slots();
+    large.sort_by_key(|&slot| function[slot].size);
     large.retain(|&slot| {
         total = total.saturating_add(function[slot].size);
         total > STACK_BUDGET

@@ -12,8 +12,7 @@ use crate::analysis::properties::Properties;
 use crate::builtins;
 use crate::error::Result;
 use crate::ir::{Function, Inst, Module, Op, Rewrite};
-use crate::passes::growth::Allowance;
-use crate::passes::{Context, Pass};
+use crate::passes::{Context, Pass, growth};
 
 pub(crate) const PASS: Pass =
     Pass::whole_module("expand-builtins", "Replace library functions with their bodies", run)
@@ -22,10 +21,10 @@ pub(crate) const PASS: Pass =
 
 /// Bodies hold no builtins, and neither do the helper functions that they add.
 fn run(module: &mut Module, _: &Context) -> Result<()> {
-    let (allowance, mut added) = (Allowance::of(module), 0);
+    let (kernels, mut added) = (module.kernels.len().max(1), 0);
     for id in module.definitions() {
         if module[id].contains(|op| matches!(op, Op::Builtin(_) | Op::Convert(..))) {
-            let check = |more| allowance.check(added + more);
+            let check = |more| growth::check((added + more) / kernels);
             added += module.edit(id, |function, module| expand_all(function, module, check))?;
         }
     }

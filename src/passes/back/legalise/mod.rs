@@ -31,21 +31,22 @@ use self::registers::{Registers, Vector};
 use self::widths::{MaskWidths, STORED_MASK};
 use crate::analysis::loops::Structure;
 use crate::analysis::properties::Properties;
+use crate::error::Result;
 use crate::ir::{
     Block, Flags, Function, IdMap, Inst, Op, Operands, Phi, Space, Terminator, Type, Value,
 };
 use crate::passes::scalar::remove_dead_code;
-use crate::passes::{Context, Pass};
+use crate::passes::{Context, Pass, growth};
 
 pub(crate) const PASS: Pass =
-    Pass::per_function("legalise", "Rewrites vectors as operations on 128-bit registers", legalise)
+    Pass::refusing("legalise", "Rewrites vectors as operations on 128-bit registers", legalise)
         .requires(Properties::NO_BUILTINS.union(Properties::NO_HALF))
         .establishes(Properties::LEGAL_VECTORS)
         .breaks(Properties::LOOP_CLOSED);
 
-fn legalise(function: &mut Function, context: &Context) {
+fn legalise(function: &mut Function, context: &Context) -> Result<()> {
     if !has_vectors(function) {
-        return;
+        return Ok(());
     }
     let structure = Structure::new(function);
     let mut legaliser = Legaliser {
@@ -53,15 +54,18 @@ fn legalise(function: &mut Function, context: &Context) {
         homes: function.defining_blocks(),
         parts: IdMap::with_capacity(function.value_capacity()),
         result_address: None,
+        first_new: function.value_capacity(),
         r: Registers::new(function, &structure, &context.target),
     };
     legaliser.split_signature();
     let order = structure.cfg.order();
-    let phis: Vec<Vec<Phi>> = order.iter().map(|&block| legaliser.split_block(block)).collect();
+    let phis = order.iter().map(|&block| legaliser.split_block(block));
+    let phis: Vec<Vec<Phi>> = phis.collect::<Result<_>>()?;
     for (&block, phis) in order.iter().zip(phis) {
         phis.into_iter().for_each(|phi| legaliser.connect_phi(block, phi));
     }
     remove_dead_code::run(function);
+    Ok(())
 }
 
 fn has_vectors(function: &Function) -> bool {
@@ -82,6 +86,8 @@ struct Legaliser<'f> {
     parts: IdMap<Value, Operands>,
     /// Where the function writes a result that needs several registers.
     result_address: Option<Value>,
+    /// The index of the first value that this pass added.
+    first_new: usize,
 }
 
 /// The type of the registers that hold a vector, and how many it takes.
@@ -121,7 +127,7 @@ impl Legaliser<'_> {
     }
 
     /// Legalises a block, and returns its old phis, whose inputs may not be legalised yet.
-    fn split_block(&mut self, block: Block) -> Vec<Phi> {
+    fn split_block(&mut self, block: Block) -> Result<Vec<Phi>> {
         self.r.b.block = block;
         let data = &mut self.r.b.function[block];
         let (phis, insts) = (std::mem::take(&mut data.phis), std::mem::take(&mut data.insts));
@@ -137,6 +143,7 @@ impl Legaliser<'_> {
             self.r.b.loc = inst.loc;
             if inst.ty.is_vector() || inst.args.iter().any(|&arg| self.r.ty(arg).is_vector()) {
                 self.parts[value] = self.split(value, &inst.clone());
+                growth::check(self.r.b.function.value_capacity() - self.first_new)?;
             } else {
                 for arg in &mut self.r.b.function[value].args {
                     *arg = self.parts[*arg].first().copied().unwrap_or(*arg);
@@ -146,7 +153,7 @@ impl Legaliser<'_> {
         }
         let terminator = std::mem::take(&mut self.r.b.function[block].terminator);
         self.r.b.function[block].terminator = self.split_terminator(terminator);
-        phis
+        Ok(phis)
     }
 
     fn split_terminator(&mut self, mut terminator: Terminator) -> Terminator {

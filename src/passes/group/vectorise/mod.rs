@@ -19,7 +19,6 @@ mod scalarise;
 mod widen;
 
 use super::inductions;
-use super::move_large_slots::used_slots;
 use super::remarks::spanning;
 use super::spread_slots::{Spreader, copy_size, prologue};
 use crate::analysis::loops::Structure;
@@ -30,7 +29,7 @@ use crate::error::Result;
 use crate::ir::{Block, Cfg, FuncId, Function, IdMap, Module, Op, Query, Terminator, Value};
 use crate::passes::scalar::{promote, remove_dead_code};
 use crate::passes::shape::{close_loops, simple_loops, single_exit};
-use crate::passes::{Context, LocalSize, Pass};
+use crate::passes::{Context, LocalSize, Pass, growth};
 use cost::Model;
 
 pub(crate) const PASS: Pass =
@@ -48,12 +47,15 @@ const MOST_PRIVATE_BYTES: u64 = 64 << 10;
 const NARROWEST: usize = 4;
 
 fn run(module: &mut Module, context: &Context) -> Result<()> {
+    let weight = growth::of_module(module, &context.target) / module.kernels.len().max(1);
     for position in 0..module.kernels.len() {
+        // What follows this pass needs room too.
+        let mut room = (growth::MOST_WEIGHT * 3 / 4).saturating_sub(weight);
         let driver = module.kernels[position].function;
         for call in module[driver].insts().collect::<Vec<_>>() {
             let Op::ForEachItem(region) = module[driver].op(call) else { continue };
             let mut notes = Vec::new();
-            let summary = match vectorise(module, region, position, context, &mut notes) {
+            let summary = match vectorise(module, region, context, &mut room, &mut notes) {
                 Ok(widest) => {
                     module[driver][call].op = Op::ForEachItem(widest);
                     format!("{} work-items at a time", module[widest].width)
@@ -88,17 +90,16 @@ struct Linearised {
     marker: Option<Value>,
 }
 
-/// Adds a region's variants, and returns the widest.
+/// Adds a region's variants, takes their weight out of `room`, and returns the widest.
 fn vectorise(
     module: &mut Module,
     region: FuncId,
-    kernel: usize,
     context: &Context,
+    room: &mut usize,
     notes: &mut Vec<String>,
 ) -> Result<FuncId, Refusal> {
-    let required = module.kernels[kernel].info.required_local_size.map(|size| size[0]);
     let row = match context.local_size {
-        LocalSize::Any => required.map(|row| row as usize),
+        LocalSize::Any => None,
         known => Some(known.row_factor() as usize),
     };
     check_size(&module[region], row, context)?;
@@ -128,12 +129,16 @@ fn vectorise(
         None if model.vectors_pay(scalar_work) => model.best_width(&context.target),
         None => return Err("vectors would be slower"),
     };
+    if growth::of_function(&function, &context.target) * width > *room {
+        return Err("the kernel would grow past its limit");
+    }
 
     let linearised = finish(module, function, &structure, &uniformity)?;
     let mut widest = region;
     for width in cascade(width, row, context.width.is_some()).into_iter().rev() {
         let mut variant = widen::widen(&linearised, width, region, context.small_launch);
         remove_dead_code::run(&mut variant);
+        *room = room.saturating_sub(growth::of_function(&variant, &context.target));
         variant.narrower = Some(widest);
         widest = module.add_function(variant);
     }
@@ -142,7 +147,7 @@ fn vectorise(
 
 fn check_size(region: &Function, row: Option<usize>, context: &Context) -> Result<(), Refusal> {
     let private_bytes =
-        used_slots(region).iter().fold(0u64, |sum, &slot| sum.saturating_add(region[slot].size));
+        region.used_slots().iter().fold(0u64, |sum, &slot| sum.saturating_add(region[slot].size));
     if context.width == Some(1) || region.width != 1 {
         Err("that was asked for")
     } else if row.is_some_and(|row| row < NARROWEST) {
@@ -173,7 +178,7 @@ fn prepare(function: &mut Function) -> Structure {
 
 /// The width is not chosen yet, so two queries stand for it and for the lane.
 fn give_each_lane_its_slots(function: &mut Function) {
-    let slots = used_slots(function);
+    let slots = function.used_slots();
     if slots.is_empty() {
         return;
     }

@@ -29,8 +29,8 @@ use crate::analysis::properties::{Properties, is_reducible};
 use crate::error::{Error, Result};
 use crate::interpret::{identity, is_well_formed};
 use crate::ir::{
-    Builder, Combine, Exchange, FloatCond, FuncId, Function, IdMap, IntCond, Module, Op, Query,
-    Rewrite, Scalar, Scope, Type, Value,
+    Builder, Combine, Exchange, FloatCond, Function, IdMap, IntCond, Module, Op, Query, Rewrite,
+    Scalar, Scope, Type, Value,
 };
 use crate::passes::{Context, LocalSize, Pass};
 use storage::Storage;
@@ -48,7 +48,7 @@ fn run(module: &mut Module, context: &Context) -> Result<()> {
     for id in module.definitions() {
         if module[id].contains(is_collective) {
             check_types(&module[id])?;
-            let items = most_items(module, id, context);
+            let items = most_items(context);
             module.edit(id, |function, module| lower(function, Storage::new(module, items)));
         }
     }
@@ -72,14 +72,10 @@ fn check_types(function: &Function) -> Result<()> {
 }
 
 /// A power of two that bounds the size of the kernel's groups.
-fn most_items(module: &Module, id: FuncId, context: &Context) -> u64 {
-    let kernel = module.kernels.iter().find(|kernel| kernel.function == id);
-    let size = match context.local_size {
-        LocalSize::Exactly(size) => Some(size),
-        _ => kernel.and_then(|kernel| kernel.info.required_local_size),
-    };
-    let product = |size: [u32; 3]| size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
-    size.map_or(MAX_GROUP_SIZE, product).clamp(SUB_GROUP_SIZE, MAX_GROUP_SIZE).next_power_of_two()
+fn most_items(context: &Context) -> u64 {
+    let LocalSize::Exactly(size) = context.local_size else { return MAX_GROUP_SIZE };
+    let items = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    items.clamp(SUB_GROUP_SIZE, MAX_GROUP_SIZE).next_power_of_two()
 }
 
 /// What the code around a collective means for its lowering.

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::analysis::properties::needs_kernel;
 use crate::error::{Error, Result};
-use crate::ir::{FuncId, Function, Id, IdMap, Inlining, Linkage, Module, Op};
+use crate::ir::{Block, FuncId, Function, Id, IdMap, Inlining, Linkage, Module, Op, Terminator};
 
 /// The largest callee that each level inlines. The last costs little more than the call did.
 const CALLEE_LIMITS: [u64; 5] = [u64::MAX, 2000, 500, 120, 30];
@@ -19,8 +19,8 @@ const FUNCTION_ALLOWANCE: u64 = 500;
 const GROWTH_FACTOR: u64 = 2;
 
 /// What must be inlined may make a function this large, or this many times the whole module.
-const MOST_INSTRUCTIONS: u64 = 2_000_000;
-const MOST_GROWTH: u64 = 32;
+const MOST_INSTRUCTIONS: u64 = 250_000;
+const MOST_GROWTH: u64 = 4;
 
 /// A frame that is larger than this belongs in the kernel, whose memory is not on the stack.
 const LARGE_FRAME_BYTES: u64 = 16 << 10;
@@ -112,7 +112,7 @@ impl Plan {
     }
 
     fn summarise(&mut self, id: FuncId, function: &Function, is_recursive: bool) -> Result<()> {
-        let own_size = (function.size() + function.blocks().count()) as u64;
+        let own_size = size(function) as u64;
         self.module_size += own_size;
         let mut sizes = [own_size; CALLEE_LIMITS.len()];
         let mut must = !self.summaries[id].is_kernel
@@ -194,6 +194,16 @@ impl Plan {
         let budget = GROWTH_FACTOR * least + allowance;
         Ok(sizes.iter().position(|&size| size <= budget).unwrap_or(sizes.len() - 1))
     }
+}
+
+/// Long lists of operands and cases count too, since each copy has its own.
+fn size(function: &Function) -> usize {
+    let of_block = |block: Block| match &function[block].terminator {
+        Terminator::Switch(_, cases, _) => 1 + cases.len() / 4,
+        _ => 1,
+    };
+    let operands = function.insts().map(|value| function[value].args.len() / 8);
+    function.size() + function.blocks().map(of_block).chain(operands).sum::<usize>()
 }
 
 fn frame_bytes(function: &Function) -> u64 {
