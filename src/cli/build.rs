@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
-use super::inputs::{CodeArgs, ReadArgs, parse_group_size};
+use super::inputs::{CodeArgs, ReadArgs, TargetArgs, parse_group_size};
 use super::output;
 use super::progress::StatusLine;
 use crate::emit::{self, bindings};
@@ -45,13 +45,8 @@ pub(super) struct Args {
     /// Start every global name with this
     #[arg(long)]
     prefix: Option<String>,
-    /// The system to build for: x86_64-unknown-linux-gnu, aarch64-unknown-linux-gnu,
-    /// aarch64-apple-darwin or x86_64-pc-windows-gnu [default: this one]
-    #[arg(long, value_name = "TRIPLE")]
-    target: Option<String>,
-    /// x86-64-v2, x86-64-v3, x86-64-v4 or native [default: x86-64-v3 on x86-64]
-    #[arg(long)]
-    cpu: Option<String>,
+    #[command(flatten)]
+    target: TargetArgs,
     /// Require groups of this size, for faster code, of each kernel that requires no other
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_group_size)]
     local: Option<[u32; 3]>,
@@ -86,7 +81,7 @@ enum Stage {
 
 impl Args {
     pub(super) fn run(self) -> Result<()> {
-        let target = Target::new(self.target.as_deref(), self.cpu.as_deref())?;
+        let target = self.target.resolve()?;
         let prefix = self.prefix.as_deref().unwrap_or_default();
         let selection = self.kernel.iter().fold(ObjectOptions::new(), ObjectOptions::kernel);
         let selection = self.local.into_iter().fold(selection, ObjectOptions::local_size);

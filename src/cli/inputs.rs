@@ -110,16 +110,30 @@ impl CodeArgs {
     }
 }
 
-/// What passes may assume, when no object or launch says so.
+/// What code is compiled for.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Code")]
-pub(super) struct ContextArgs {
-    /// The system to compile for, as for `build` [default: this one]
+pub(super) struct TargetArgs {
+    /// The system to build for: x86_64-unknown-linux-gnu, aarch64-unknown-linux-gnu,
+    /// aarch64-apple-darwin or x86_64-pc-windows-gnu [default: this one]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
     /// x86-64-v2, x86-64-v3, x86-64-v4 or native [default: x86-64-v3 on x86-64]
     #[arg(long)]
     cpu: Option<String>,
+}
+
+impl TargetArgs {
+    pub(super) fn resolve(&self) -> Result<Target> {
+        Target::new(self.target.as_deref(), self.cpu.as_deref())
+    }
+}
+
+/// What passes may assume, when no object or launch says so.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Code")]
+pub(super) struct ContextArgs {
+    #[command(flatten)]
+    target: TargetArgs,
     /// Specialise as for a launch with groups of this size, and buffers under 2 GB
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_group_size)]
     local: Option<[u32; 3]>,
@@ -128,7 +142,7 @@ pub(super) struct ContextArgs {
 impl ContextArgs {
     /// Gives the context for a module. Without `--local`, it is the one that `build` uses.
     pub(super) fn resolve(&self, options: &Options) -> Result<impl Fn(&Module) -> Context + use<>> {
-        let mut base = Context::new(Target::new(self.target.as_deref(), self.cpu.as_deref())?);
+        let mut base = Context::new(self.target.resolve()?);
         (base.width, base.small_launch) = (options.width, self.local.is_some());
         let local = self.local;
         Ok(move |module: &Module| {

@@ -47,13 +47,17 @@ fn schedule(function: &mut Function, context: &Context) {
 
 /// Lockstep is given up earlier and earlier while values do not fit, and the fastest order wins.
 fn best_order(graph: &Graph, registers: usize) -> Order {
-    let mut best = Order::new(graph, usize::MAX, registers);
-    for threshold in [registers - 1, registers / 2] {
-        if best.spills == 0 {
-            break;
-        }
-        let order = Order::new(graph, threshold, registers);
-        best = std::cmp::min_by_key(best, order, |order| estimate::slots(graph, order));
+    let lockstep = Order::new(graph, usize::MAX, registers);
+    if lockstep.spills == 0 {
+        return lockstep;
     }
-    best
+    let timed = |order: Order| (estimate::slots(graph, &order), order);
+    let mut best = timed(lockstep);
+    for threshold in [registers - 1, registers / 2] {
+        if best.1.spills > 0 {
+            let other = timed(Order::new(graph, threshold, registers));
+            best = std::cmp::min_by_key(best, other, |&(slots, _)| slots);
+        }
+    }
+    best.1
 }
