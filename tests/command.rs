@@ -122,6 +122,7 @@ fn mistakes_get_their_exit_code_and_cause() {
         (saxpy("null null null x 1"), 1, "expected a number"),
         (saxpy("null null null 1 2.5"), 1, "not a number that fits i32"),
         (saxpy("zeros:f64:4 null null 1 1"), 1, "holds f64, and the kernel takes f32"),
+        (saxpy("f32:2x2:1,2,3 null null 1 1"), 1, "3 elements do not fill the shape [2, 2]"),
         (saxpy("zeros:float:4 null null 1 1"), 1, "is none of"),
         (saxpy("zeros:f32:99999999999999999 null null 1 1"), 1, "not enough memory"),
         (saxpy("null null null 1 0 --save 3=a"), 1, "argument 3 is not a buffer"),

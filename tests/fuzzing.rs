@@ -3,7 +3,9 @@
 mod common;
 
 use common::command::Folder;
-use spirlift::fuzzing::{Comparison, Generator, Setting, Symptom, reduce};
+use spirlift::fuzzing::{
+    Comparison, Features, Generator, Input, Setting, Symptom, reduce, reduce_module,
+};
 use spirlift::ir::{Function, Op};
 use spirlift::passes::{Context, Pass};
 use spirlift::{Pipeline, Program};
@@ -26,6 +28,20 @@ fn a_generated_kernel_is_always_the_same_and_runs_with_its_launch() {
 }
 
 #[test]
+fn a_launch_with_images_is_saved_and_replayed() {
+    let generator = Generator::new().size(4).features(Features::IMAGES);
+    let has_images = |&seed: &u64| {
+        generator.from_seed(seed).inputs().iter().any(|input| matches!(input, Input::Image(..)))
+    };
+    let (folder, seeds) = (Folder::with(&[]), (0..200).filter(has_images).take(4));
+    let replay = |seed| {
+        let launch = generate(&folder, &format!("--seed {seed} --size 4 --with images"));
+        folder.run(&format!("spirlift compare {launch} --width 8 --code launch"))
+    };
+    assert_eq!(seeds.map(replay).collect::<Vec<_>>(), ["the results agree\n"; 4]);
+}
+
+#[test]
 fn the_checker_finds_no_mistake_in_generated_kernels() {
     let folder = Folder::with(&[]);
     for seed in 0..30 {
@@ -40,6 +56,22 @@ fn generated_kernels_are_valid() {
     let folder = Folder::with(&[]);
     for seed in 0..300 {
         folder.write(&format!("{seed}.spv"), Generator::new().size(30).from_seed(seed).spirv());
+        folder.run(&format!("spirv-val {seed}.spv"));
+    }
+}
+
+#[test]
+#[ignore = "needs spirv-tools"]
+fn reduced_kernels_are_valid() {
+    let folder = Folder::with(&[]);
+    for seed in 0..12 {
+        // Any part of the code will do as the fault.
+        let case = Generator::new().size(3).from_seed(seed);
+        let size = |spirv: &[u8]| Program::new(spirv).unwrap().to_ir().to_string().lines().count();
+        let least = size(case.spirv()) / 4;
+        let small = reduce_module(case.spirv(), |spirv| Ok(size(spirv) > least)).unwrap();
+        assert!(small.len() < case.spirv().len());
+        folder.write(&format!("{seed}.spv"), small);
         folder.run(&format!("spirv-val {seed}.spv"));
     }
 }
@@ -83,6 +115,7 @@ fn a_wrong_pass_is_named_and_its_case_reduced() {
     let module = Program::new(small.spirv()).unwrap().to_ir();
     let size: usize = module.functions().map(|(_, function)| function.size()).sum();
     assert!(size < 20 && module.to_string().contains("ashr"), "{module}");
+    assert!(small.spirv().len() < 700, "{} bytes", small.spirv().len());
 }
 
 #[test]
@@ -121,4 +154,23 @@ fn comparing_unaligned_vectors_does_not_fault_without_avx() {
         "unaligned_compare.spv --global 16 --local 16 zeros:f32:17 zeros:f64:17 zeros:i32:16";
     let agreed = folder.run(&format!("spirlift compare {launch} --cpu x86-64-v2 --width 8"));
     assert_eq!(agreed, "the results agree\n");
+}
+
+#[test]
+fn a_pass_is_named_before_it_can_crash_a_real_launch() {
+    let store_to_null = Pass::per_function("store-to-null", "", |function, _| {
+        for inst in function.insts().collect::<Vec<_>>() {
+            if matches!(function.op(inst), Op::Store(_)) {
+                function[inst].args[0] = function.constant(function.ty(function[inst].args[0]), 0);
+            }
+        }
+    });
+    let mut passes = Pipeline::standard().passes().to_vec();
+    passes.insert(4, store_to_null);
+    let launch = Setting::all().into_iter().find(|it| it.to_string().ends_with("launch")).unwrap();
+    let case = Generator::new().size(1).from_seed(0);
+    #[expect(unsafe_code, reason = "calls native code")]
+    // SAFETY: the interpreter finds the stray store first, which is what this tests.
+    let finding = unsafe { Comparison::new(Pipeline::new(passes)).run(&case, launch) };
+    assert_eq!(finding.unwrap().unwrap().stage(), "store-to-null");
 }

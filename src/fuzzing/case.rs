@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::wire;
 use crate::abi::RawRange;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interpret::{Argument, FloatStores, Interpreter, Launch, Observer, Owner};
-use crate::ir::Module;
-use crate::runtime::{NdRange, Program};
+use crate::ir::{Module, Sampler};
+use crate::runtime::{ImageLayout, NdRange, Program};
 use crate::services::CapturedOutput;
 
 /// One argument of a case, as it is before the launch.
@@ -21,6 +22,10 @@ pub enum Input {
     Local(u64),
     /// A null pointer.
     Null,
+    /// An image, and the bytes of its texels.
+    Image(#[serde(with = "wire::layout")] ImageLayout, Vec<u8>),
+    /// A sampler.
+    Sampler(#[serde(with = "wire::sampler")] Sampler),
 }
 
 /// A SPIR-V module, and the kernel, range and arguments of a launch.
@@ -35,7 +40,7 @@ pub struct Case {
 /// What a launch leaves behind.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Outcome {
-    /// The bytes of each argument. Only buffers have any.
+    /// The bytes of each argument. Only buffers and images have any.
     pub(super) buffers: Vec<Vec<u8>>,
     /// What it printed, if that is known.
     pub(super) printed: Option<Vec<u8>>,
@@ -88,10 +93,11 @@ impl Case {
         Ok(module.extract_kernel(position.ok_or_else(missing)?))
     }
 
-    /// The bytes of each argument before the launch. Only buffers have any.
+    /// The bytes of each argument before the launch. Only buffers and images have any.
     pub(super) fn buffers(&self) -> Vec<Vec<u8>> {
-        let bytes = |input: &Input| {
-            if let Input::Buffer(bytes) = input { bytes.clone() } else { Vec::new() }
+        let bytes = |input: &Input| match input {
+            Input::Buffer(bytes) | Input::Image(_, bytes) => bytes.clone(),
+            _ => Vec::new(),
         };
         self.inputs.iter().map(bytes).collect()
     }
@@ -108,6 +114,8 @@ impl Case {
             Input::Value(bytes) => Argument::Bytes(bytes.clone()),
             Input::Local(size) => Argument::Local(*size),
             Input::Null => Argument::Null,
+            Input::Image(layout, _) => Argument::Image { index, descriptor: layout.descriptor() },
+            Input::Sampler(sampler) => Argument::Bytes(sampler.bits().to_le_bytes().into()),
         };
         let arguments: Vec<_> = self.inputs.iter().enumerate().map(argument).collect();
         let (mut buffers, services) = (self.buffers(), CapturedOutput::default());

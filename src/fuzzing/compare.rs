@@ -86,22 +86,20 @@ impl Comparison {
         trace: Trace<'_>,
     ) -> Result<Option<Finding>> {
         let (case, context) = (reference.case, reference.context(setting)?);
-        if let Some(options) = setting.launch_options() {
-            trace("launch");
-            let options = options.pipeline(self.pipeline.clone());
-            let finding = reference.run_natively("launch", |args, services| {
-                let kernel = Program::link(&[&case.spirv], &options)?.kernel(&case.kernel)?;
-                // SAFETY: the interpreter has checked the arguments, and the caller answers for the rest.
-                unsafe { kernel.launch_with(&case.range(), args, services) }
-            });
-            // The runtime is blamed only if the passes are right under like assumptions.
-            let blame = |finding| self.lower(reference, &context, trace).err().unwrap_or(finding);
-            return Ok(finding.map(blame));
-        }
+        // A real launch compiles for itself, but a wrong pass might crash it without being named.
         let module = match self.lower(reference, &context, trace) {
             Ok(module) => module,
             Err(finding) => return Ok(Some(finding)),
         };
+        if let Some(options) = setting.launch_options() {
+            trace("launch");
+            let options = options.pipeline(self.pipeline.clone());
+            return Ok(reference.run_natively("launch", |args, services| {
+                let kernel = Program::link(&[&case.spirv], &options)?.kernel(&case.kernel)?;
+                // SAFETY: the interpreter has checked the arguments, and the caller answers for the rest.
+                unsafe { kernel.launch_with(&case.range(), args, services) }
+            }));
+        }
         trace("emit");
         let code = match contained(|| Lowered::new(&module, &context.target)) {
             Ok(code) => code,
@@ -170,7 +168,7 @@ impl<'a> Reference<'a> {
         let ends =
             (0..3).map(|axis| range.global_offset[axis].saturating_add(range.global_size[axis]));
         let sizes = self.expected.buffers.iter().map(|bytes| bytes.len() as u64);
-        setting.context(range, ends.chain(sizes).all(|end| end < 1 << 31))
+        setting.context(self.case, ends.chain(sizes).all(|end| end < 1 << 31))
     }
 
     /// Interprets a later form of the kernel.
@@ -272,6 +270,8 @@ impl Aligned {
             Input::Value(bytes) => Arg::bytes(bytes),
             Input::Local(size) => Arg::local(*size as usize),
             Input::Null => Arg::pointer(std::ptr::null_mut(), None),
+            Input::Image(layout, _) => Arg::image(*layout, Arg::buffer(self.bytes())),
+            Input::Sampler(sampler) => Arg::sampler(*sampler),
         }
     }
 }

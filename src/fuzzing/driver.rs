@@ -134,6 +134,9 @@ impl Driver {
             Input::Value(bytes) => (bytes.len(), bytes.as_ptr()),
             Input::Local(size) => (*size as usize, null()),
             Input::Buffer(_) | Input::Null => (size_of::<Handle>(), (&raw const memory).cast()),
+            Input::Image(..) | Input::Sampler(_) => {
+                return Err(Error::unsupported("other drivers are given no images or samplers"));
+            }
         };
         perform!(self.library, clSetKernelArg(
             kernel => Handle, position => u32, size => usize, value => *const u8

@@ -21,6 +21,7 @@ mod finding;
 mod generate;
 mod reduce;
 mod setting;
+mod wire;
 pub(crate) mod worker;
 
 pub use case::{Case, Input};

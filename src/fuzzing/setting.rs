@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::case::{Case, Input};
 use super::generate::Choices;
-use crate::abi::RawRange;
 use crate::error::Result;
+use crate::ir::KnownArgument;
 use crate::passes::{Context, LocalSize};
 use crate::runtime::Options;
 use crate::target::{Cpu, Target};
@@ -16,11 +17,11 @@ const WIDTHS: [Option<u8>; 6] = [None, Some(1), Some(4), Some(8), Some(16), Some
 /// What code may assume about its launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Code {
-    /// The local size, and that indices are small.
-    Specialised,
     /// Nothing, as in an object.
     General,
-    /// A factor of the local size in x, and that indices are small.
+    /// The local size, the formats of images, and that indices are small.
+    Specialised,
+    /// The same, but only a factor of the local size in x.
     Rows,
     /// Whatever a real launch chooses, which may regroup the work-items. It is for this CPU.
     Launch,
@@ -85,13 +86,20 @@ impl Setting {
     }
 
     /// `is_small` is what [`Context::small_launch`] means.
-    pub(super) fn context(self, range: &RawRange, is_small: bool) -> Result<Context> {
+    pub(super) fn context(self, case: &Case, is_small: bool) -> Result<Context> {
+        let range = &case.range;
         let is_even =
             (0..3).all(|axis| range.global_size[axis].is_multiple_of(range.local_size[axis]));
         let exact = LocalSize::Exactly(range.local_size.map(|size| size as u32));
         // The factor is less than the row where it can be, so that rows have several packets.
         let common = 1 << (range.local_size[0] | range.global_size[0]).trailing_zeros();
         let factor = if common == range.local_size[0] && common > 4 { common / 2 } else { common };
+        let known = |input: &Input| match input {
+            _ if self.code == Code::General => None,
+            Input::Image(layout, _) => Some(KnownArgument::Image(layout.format())),
+            Input::Sampler(sampler) => Some(KnownArgument::Sampler(*sampler)),
+            _ => None,
+        };
         let host = Target::host().triple().to_string();
         Ok(Context {
             width: self.width,
@@ -101,6 +109,7 @@ impl Setting {
                 _ => LocalSize::Any,
             },
             small_launch: self.code != Code::General && is_small,
+            known_arguments: case.inputs.iter().map(known).collect(),
             ..Context::new(Target::new(Some(&host), Some(self.cpu().name()))?)
         })
     }

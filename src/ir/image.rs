@@ -277,6 +277,22 @@ impl Sampler {
         Self(normalised as u32 | Self::bits_of(addressing) | 0x10 << filter as u32)
     }
 
+    /// Every combination of settings.
+    pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
+        let with = |&mode| {
+            let filters = Filter::ALL.iter();
+            filters.flat_map(move |&filter| [false, true].map(|it| Self::new(it, mode, filter)))
+        };
+        Addressing::ALL.iter().flat_map(with)
+    }
+
+    /// What it was made from.
+    pub(crate) fn settings(self) -> (bool, Addressing, Filter) {
+        let filter = if self.0 & Self::LINEAR == 0 { Filter::Nearest } else { Filter::Linear };
+        let addressing = Addressing::ALL[(self.0 & Self::ADDRESSING) as usize >> 1];
+        (self.0 & Self::NORMALISED != 0, addressing, filter)
+    }
+
     pub(crate) const fn bits_of(addressing: Addressing) -> u32 {
         (addressing as u32) << 1
     }

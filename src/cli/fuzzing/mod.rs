@@ -4,17 +4,16 @@ pub(super) mod compare;
 pub(super) mod fuzz;
 pub(super) mod generate;
 pub(super) mod reduce;
+mod save;
 
-use std::path::Path;
 use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 
-use crate::error::{Error, ErrorKind, Result};
+use self::save::save;
+use crate::error::{Error, ErrorKind};
 use crate::fuzzing::worker::Opponent;
-use crate::fuzzing::{Case, Features, Generator, Input};
-use crate::object::files::write_files;
-use crate::{DataType, Program};
+use crate::fuzzing::{Features, Generator};
 
 /// What generated kernels are like.
 #[derive(clap::Args)]
@@ -99,47 +98,4 @@ fn quoted(word: &str) -> String {
         true => word.to_owned(),
         false => format!("'{}'", word.replace('\'', r"'\''")),
     }
-}
-
-/// Writes a module, and beside it its launch as the arguments of `run`. Gives the words that name
-/// both on a command line.
-fn save(case: &Case, path: &Path) -> Result<String> {
-    let launch = path.with_extension("launch");
-    if launch == path {
-        return Err(Error::new(ErrorKind::Io, "the name of the module cannot end in .launch"));
-    }
-    write_files(&[(path, case.spirv()), (&launch, launch_words(case).as_bytes())])?;
-    let [module, launch] = [path, &launch].map(|path| quoted(&path.to_string_lossy()));
-    Ok(format!("{module} $(cat {launch})"))
-}
-
-fn launch_words(case: &Case) -> String {
-    fn list<T: ToString>(numbers: impl IntoIterator<Item = T>) -> String {
-        numbers.into_iter().map(|number| number.to_string()).collect::<Vec<_>>().join(",")
-    }
-    let sizes = |sizes: [u64; 3]| list(&sizes[..case.dimensions()]);
-    let [global, local, offset] =
-        [case.range.global_size, case.range.local_size, case.range.global_offset].map(sizes);
-    let mut words = format!("--global {global} --local {local} --offset {offset}\n");
-    let kernel = Program::new(case.spirv()).and_then(|program| program.kernel(case.kernel()));
-    for (position, input) in case.inputs().iter().enumerate() {
-        let data =
-            kernel.as_ref().ok().and_then(|kernel| kernel.info().args[position].data.as_ref());
-        let word = match (input, data) {
-            (Input::Value(bytes), Some(DataType::Float(32))) => {
-                format!("f32:{}", bytemuck::pod_read_unaligned::<f32>(bytes))
-            }
-            (Input::Value(bytes), Some(DataType::Int(32))) => {
-                format!("u32:{}", bytemuck::pod_read_unaligned::<u32>(bytes))
-            }
-            (Input::Buffer(bytes), _) if bytes.iter().all(|&byte| byte == 0) => {
-                format!("zeros:u8:{}", bytes.len())
-            }
-            (Input::Buffer(bytes) | Input::Value(bytes), _) => format!("u8:{}", list(bytes)),
-            (Input::Local(size), _) => format!("local:{size}"),
-            (Input::Null, _) => "null".into(),
-        };
-        words += &(word + "\n");
-    }
-    words
 }

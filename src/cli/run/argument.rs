@@ -157,19 +157,22 @@ fn parse_array(word: &OsStr, info: &ArgInfo, place: &str) -> Result<Array> {
             mismatch(format!("{name:?} is none of i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64"))
         })
     };
+    let shape = |text: &str| {
+        parse_shape(text).ok_or_else(|| mismatch(format!("{text:?} is not a count or a shape")))
+    };
+    let listed = |name: &str, list: &str| -> Result<Array> {
+        let element = element(name)?;
+        let numbers = list.split(',').map(|number| element.parse(number));
+        Ok(Array::flat(element, numbers.collect::<Result<Vec<_>>>()?.concat()))
+    };
     let array = match word.to_str().unwrap_or_default().splitn(3, ':').collect::<Vec<_>>()[..] {
-        ["zeros", name, shape] => {
-            let shape = parse_shape(shape)
-                .ok_or_else(|| mismatch(format!("{shape:?} is not a count or a shape")))?;
-            Array::zeros(element(name)?, shape)?
-        }
+        ["zeros", name, sizes] => Array::zeros(element(name)?, shape(sizes)?)?,
         ["zeros", _] => return Err(mismatch("expected zeros:TYPE:N, such as zeros:f32:1024")),
         // Raw bytes are the way to overrule the module's type.
         ["raw", name, path] => return Array::raw(element(name)?, read_file(Path::new(path))?),
-        [name, list] if !Path::new(word).exists() => {
-            let element = element(name)?;
-            let numbers = list.split(',').map(|number| element.parse(number));
-            Array::flat(element, numbers.collect::<Result<Vec<_>>>()?.concat())
+        [name, list] if !Path::new(word).exists() => listed(name, list)?,
+        [name, sizes, list] if !Path::new(word).exists() => {
+            listed(name, list)?.with_shape(shape(sizes)?)?
         }
         _ => Array::read(Path::new(word), stated.unwrap_or(Element::BYTE))?,
     };

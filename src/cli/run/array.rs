@@ -34,6 +34,15 @@ impl Array {
         Ok(Self { shape, ..Self::flat(element, bytes) })
     }
 
+    /// The elements of a one-dimensional array in another shape.
+    pub(super) fn with_shape(self, shape: Vec<usize>) -> Result<Self> {
+        let count = self.shape[0];
+        if shape.iter().copied().try_fold(1, usize::checked_mul) != Some(count) {
+            return Err(mismatch(format!("{count} elements do not fill the shape {shape:?}")));
+        }
+        Ok(Self { shape, ..self })
+    }
+
     /// Reads a NumPy array or a PNG, or else raw bytes.
     pub(super) fn read(path: &Path, raw_element: Element) -> Result<Self> {
         let bytes = read_file(path)?;

@@ -97,6 +97,26 @@ fn channel_type(element: Element, integers: bool) -> Result<ChannelType> {
     })
 }
 
+/// The argument that gives an image with no padding.
+pub(in crate::cli) fn image_word(layout: &ImageLayout, bytes: &[u8]) -> String {
+    use ChannelType::*;
+    let (format, axes) = (layout.format(), layout.shape().axes());
+    let class = match format.channel_type() {
+        Half | Float => Class::Float,
+        Snorm8 | Snorm16 | Int8 | Int16 | Int32 => Class::Signed,
+        _ => Class::Unsigned,
+    };
+    let element = Element { class, size: format.channel_type().bytes() };
+    let sizes = axes.iter().rev().map(|&axis| layout.size()[axis]);
+    let shape = sizes.chain([format.order().components().len()]).map(|size| size.to_string());
+    let shape = shape.collect::<Vec<_>>().join("x");
+    if bytes.iter().all(|&byte| byte == 0) {
+        return format!("{format}:zeros:{element}:{shape}");
+    }
+    let numbers: Vec<_> = bytes.chunks(element.size).map(|number| element.show(number)).collect();
+    format!("{format}:{element}:{shape}:{}", numbers.join(","))
+}
+
 /// The bytes of a channel that is read as 1.
 fn opaque(ty: ChannelType) -> Vec<u8> {
     let bits: u32 = match ty {
@@ -131,4 +151,11 @@ pub(super) fn parse_sampler(text: &str) -> Result<Sampler> {
         return Err(mismatch(format!("{} needs normalised coordinates", addressing.name())));
     }
     Ok(Sampler::new(normalised, addressing, filter.unwrap_or(Filter::Nearest)))
+}
+
+/// The list that gives a sampler.
+pub(in crate::cli) fn sampler_word(sampler: Sampler) -> String {
+    let (normalised, addressing, filter) = sampler.settings();
+    let end = if normalised { ",normalised" } else { "" };
+    format!("{},{}{end}", filter.name(), addressing.name())
 }

@@ -82,7 +82,9 @@ impl LaunchArgs {
             Argument::Buffer(array) => Ok(Input::Buffer(array.bytes)),
             Argument::Local(size) => Ok(Input::Local(size as u64)),
             Argument::Null => Ok(Input::Null),
-            _ => Err(Error::unsupported("this command takes no images, samplers, pipes or queues")),
+            Argument::Image(array, layout) => Ok(Input::Image(layout, array.bytes)),
+            Argument::Sampler(sampler) => Ok(Input::Sampler(sampler)),
+            _ => Err(Error::unsupported("this command takes no pipes or queues")),
         };
         let inputs = arguments.into_iter().map(input).collect::<Result<_>>()?;
         Case::new(spirv, &kernel.info().name, &self.range(), inputs)

@@ -5,7 +5,7 @@ mod array;
 pub(super) mod check;
 mod element;
 mod guarded;
-mod image;
+pub(super) mod image;
 mod launch;
 mod npy;
 mod png;
@@ -29,6 +29,7 @@ Each argument of the kernel is one of:
   raw:TYPE:FILE            the bytes of any other file
   zeros:TYPE:N             N zeros; N may be a shape, such as 480x640
   TYPE:1,2,3               these elements
+  TYPE:2x2:1,2,3,4         these elements, in this shape
   local:BYTES              local memory
   null                     a null pointer
   linear,clamp,normalised  a sampler

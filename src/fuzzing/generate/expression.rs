@@ -152,8 +152,7 @@ impl Generation<'_> {
             (false, false) => BuiltIn::GlobalInvocationId,
         };
         let dimension = self.choices.below(self.range.work_dim as usize);
-        let wide = self.launch_value(builtin, dimension);
-        self.out.op(Op::UConvert, Ty::U32, &[wide.id])
+        self.launch_value_as(Ty::U32, builtin, dimension)
     }
 
     pub(super) fn launch_value(&mut self, builtin: BuiltIn, dimension: usize) -> Val {

@@ -20,6 +20,8 @@ pub(super) struct Body {
     pub(super) output: Id,
     /// The kernel's local argument, while nothing is using it.
     pub(super) local: Option<Id>,
+    /// The kernel's image to read, its sampler, and its image to write.
+    pub(super) images: Option<[Id; 3]>,
     /// The kernel's integer and float arguments.
     pub(super) scalars: Vec<Val>,
     pub(super) variables: Vec<Variable>,
@@ -137,9 +139,14 @@ impl Generation<'_> {
     }
 
     pub(super) fn kernel(&mut self, size: usize) -> Id {
-        let (void, local) = (self.void(), self.out.pointer_to(StorageClass::Workgroup, Ty::U32));
-        let (id, params) = self.open(void, FunctionControl::NONE, &[local]);
-        self.body.local = Some(params[0]);
+        // The runtime takes a kernel with a local argument to see its groups.
+        let has_local = self.has(Features::BARRIERS);
+        let local = has_local.then(|| self.out.pointer_to(StorageClass::Workgroup, Ty::U32));
+        let (void, images) = (self.void(), self.images.map(|images| self.image_types(images)));
+        let types: Vec<Id> = local.into_iter().chain(images.into_iter().flatten()).collect();
+        let (id, params) = self.open(void, FunctionControl::NONE, &types);
+        self.body.local = local.and(params.first().copied());
+        self.body.images = params.last_chunk().copied();
         let count = 2 + self.choices.below(2 + size.min(40) / 6);
         self.add_locals(count, Reach::All);
         let types: Vec<Ty> = self.body.variables.iter().map(|variable| variable.ty).collect();
@@ -230,6 +237,7 @@ impl Generation<'_> {
                 let value = this.update_own();
                 this.assign_somewhere(value);
             }),
+            (weight(12, self.body.images.is_some()), |this, _| this.access_image()),
             (weight(3, self.allows_collective(context)), |this, context| {
                 let value = this.collective(context);
                 this.assign_somewhere(value);

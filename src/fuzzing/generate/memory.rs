@@ -20,6 +20,15 @@ pub(super) const COLUMN_ALIGN: u64 = 128;
 pub(super) const COMMUTING: [Op; 6] =
     [Op::AtomicIAdd, Op::AtomicISub, Op::AtomicOr, Op::AtomicXor, Op::AtomicUMax, Op::AtomicSMin];
 
+/// Which way a kernel numbers the items of a plane. The runtime walks the range to suit it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    Rows,
+    Columns,
+    /// It reads by rows and writes by columns.
+    Mixed,
+}
+
 /// A part of the output with an element for each work-item.
 #[derive(Clone, Copy)]
 pub(super) struct Column {
@@ -47,20 +56,34 @@ impl Generation<'_> {
     }
 
     pub(super) fn item_number_as(&mut self, ty: Ty) -> Val {
-        let mut number = None;
-        for dimension in (0..self.range.work_dim as usize).rev() {
-            let id = self.launch_value(BuiltIn::GlobalInvocationId, dimension);
-            let mut id = if ty == id.ty { id } else { self.out.op(Op::UConvert, ty, &[id.id]) };
+        self.item_number_by(ty, self.order == Order::Columns)
+    }
+
+    fn item_number_by(&mut self, ty: Ty, by_columns: bool) -> Val {
+        let (mut number, dimensions) = (None, self.range.work_dim as usize);
+        for step in 0..dimensions {
+            let dimension = if by_columns { step } else { dimensions - 1 - step };
+            let mut id = self.launch_value_as(ty, BuiltIn::GlobalInvocationId, dimension);
             if self.range.global_offset[dimension] != 0 {
                 id = self.index_arithmetic(Op::ISub, id, self.range.global_offset[dimension]);
             }
             if let Some(outer) = number {
-                let row = self.index_arithmetic(Op::IMul, outer, self.range.global_size[dimension]);
+                let row = if self.choices.one_in(2) {
+                    let length = self.launch_value_as(ty, BuiltIn::GlobalSize, dimension);
+                    self.out.binary(Op::IMul, outer, length)
+                } else {
+                    self.index_arithmetic(Op::IMul, outer, self.range.global_size[dimension])
+                };
                 id = self.out.binary(Op::IAdd, row, id);
             }
             number = Some(id);
         }
         number.unwrap_or_else(|| self.out.constant(ty, 0))
+    }
+
+    pub(super) fn launch_value_as(&mut self, ty: Ty, builtin: BuiltIn, dimension: usize) -> Val {
+        let wide = self.launch_value(builtin, dimension);
+        if ty == wide.ty { wide } else { self.out.op(Op::UConvert, ty, &[wide.id]) }
     }
 
     /// An operation on small numbers, which may say that it does not overflow.
@@ -129,7 +152,8 @@ impl Generation<'_> {
 
     /// The index of this item's element of a column.
     fn own_index(&mut self, column: Column) -> Val {
-        let mut index = self.item_number();
+        let ty = self.choices.pick(&[Ty::U64, Ty::U32]);
+        let mut index = self.item_number_by(ty, self.order != Order::Rows);
         if column.is_reversed {
             let last = self.items() - 1;
             let last = self.out.constant(index.ty, last);
@@ -312,22 +336,44 @@ impl Generation<'_> {
 
     /// Any atomic on an element that this item owns.
     pub(super) fn update_own(&mut self) -> Val {
-        let float = self.columns.iter().copied().find(|column| column.ty == Ty::F32);
+        let is_float = |column: &Column| column.ty.kind == Kind::Float && column.ty.lanes == 1;
+        let float = self.choices.any(self.columns.iter().copied().filter(is_float));
         if let Some(column) = float.filter(|_| self.has(Features::MATHS) && self.choices.one_in(2))
         {
-            self.out.extend("SPV_EXT_shader_atomic_float_add");
-            self.out.require(Capability::AtomicFloat32AddEXT);
-            let whole = self.small(0xff, false);
-            let (value, address) =
-                (self.out.op(Op::ConvertUToF, Ty::F32, &[whole.id]), self.own_element(column));
-            let op = self.choices.pick(&[Op::AtomicFAddEXT, Op::AtomicExchange]);
-            return self.atomic(op, address, Scope::Device, value);
+            return self.update_own_float(column);
         }
         let fitting = self.columns.iter().filter(|column| matches!(column.ty, Ty::U32 | Ty::U64));
         let column = self.choices.any(fitting.copied()).unwrap_or(self.columns[0]);
         let others = [Op::AtomicExchange, Op::AtomicCompareExchange, Op::AtomicAnd, Op::AtomicSMax];
         let op = self.choices.pick(&[&others[..], &COMMUTING].concat());
         let (value, address) = (self.expression(column.ty, false), self.own_element(column));
+        self.atomic(op, address, Scope::Device, value)
+    }
+
+    fn update_own_float(&mut self, column: Column) -> Val {
+        use Capability::*;
+        let (add, min_max) = match column.ty.bits {
+            16 => (AtomicFloat16AddEXT, AtomicFloat16MinMaxEXT),
+            32 => (AtomicFloat32AddEXT, AtomicFloat32MinMaxEXT),
+            _ => (AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT),
+        };
+        let ops = [Op::AtomicFAddEXT, Op::AtomicFMinEXT, Op::AtomicFMaxEXT, Op::AtomicExchange];
+        let op = self.choices.pick(&ops);
+        if op == Op::AtomicFAddEXT {
+            self.out.require(add);
+            self.out.extend("SPV_EXT_shader_atomic_float_add");
+            if column.ty.bits == 16 {
+                self.out.extend("SPV_EXT_shader_atomic_float16_add");
+            }
+        } else if op != Op::AtomicExchange {
+            self.out.require(min_max);
+            self.out.extend("SPV_EXT_shader_atomic_float_min_max");
+        }
+        // Not zero, of which the least is either sign.
+        let whole = self.small(0xff, false);
+        let whole = self.out.with_constant(Op::IAdd, whole, 1);
+        let value = self.out.op(Op::ConvertUToF, column.ty, &[whole.id]);
+        let address = self.own_element(column);
         self.atomic(op, address, Scope::Device, value)
     }
 }

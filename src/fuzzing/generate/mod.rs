@@ -1,7 +1,8 @@
 //! Random kernels that are valid, end, and have no races or undefined behaviour.
 //!
-//! Each is `random(global uchar *input, global uchar *output, uint a, float b, local uint *tile)`,
-//! and is written for one range. Its output does not depend on the order of work-items.
+//! Each is `random(global uchar *input, global uchar *output, uint a, float b)`, perhaps with local
+//! memory and images after these, and is written for one range. Its output does not depend on the
+//! order of work-items.
 
 mod choices;
 mod constants;
@@ -12,6 +13,7 @@ mod flow;
 mod function;
 mod group;
 mod idioms;
+mod images;
 mod memory;
 mod writer;
 
@@ -20,7 +22,8 @@ pub(super) use choices::Choices;
 use super::case::{Case, Input};
 use crate::abi::RawRange;
 use function::{Body, Helper};
-use memory::{COLUMN_ALIGN, Column, INPUT_BYTES};
+use images::Images;
+use memory::{COLUMN_ALIGN, Column, INPUT_BYTES, Order};
 use writer::{Kind, Ty, Writer};
 
 bitflags::bitflags! {
@@ -73,6 +76,8 @@ bitflags::bitflags! {
         const TO_GLOBAL = 1 << 21;
         /// Local ids, group ids and their sizes as values.
         const GROUP_IDS = 1 << 22;
+        /// Images and samplers.
+        const IMAGES = 1 << 23;
     }
 }
 
@@ -80,7 +85,11 @@ impl Features {
     /// The features with which any OpenCL 3 driver that takes SPIR-V should give the same bits.
     pub const PORTABLE: Self = Self::all()
         .difference(Self::HALF.union(Self::MATHS).union(Self::SUB_GROUPS))
-        .difference(Self::UNEVEN.union(Self::PRINTF).union(Self::TO_GLOBAL));
+        .difference(Self::UNEVEN.union(Self::PRINTF).union(Self::TO_GLOBAL))
+        .difference(Self::IMAGES);
+
+    const SEEING_GROUPS: Self =
+        Self::GROUP_IDS.union(Self::BARRIERS).union(Self::COLLECTIVES).union(Self::SUB_GROUPS);
 }
 
 /// Makes random kernels, each with a launch.
@@ -138,16 +147,18 @@ impl Generator {
         let mut features: Features = self.features.iter().filter(|_| !choices.one_in(4)).collect();
         // The runtime regroups the work-items of a kernel that cannot see its groups.
         if choices.one_in(6) {
-            features -= Features::GROUP_IDS
-                | Features::BARRIERS
-                | Features::COLLECTIVES
-                | Features::SUB_GROUPS;
+            features -= Features::SEEING_GROUPS;
         }
         let range = choose_range(&mut choices, features);
-        let input = input_bytes(choices.bits());
+        let seed = choices.bits();
         let (a, b) = (choices.below(10) as u32, choices.below(40) as f32 / 4.0);
         let palette = choose_palette(&mut choices, features);
+        let images = (features.contains(Features::IMAGES) && choices.one_in(8))
+            .then(|| Images::choose(&mut choices, range.global_size.iter().product()));
+        let order = choices.pick(&[Order::Rows, Order::Rows, Order::Columns, Order::Mixed]);
         let mut generation = Generation {
+            images,
+            order,
             choices,
             features,
             range,
@@ -160,13 +171,16 @@ impl Generator {
             nesting: 0,
         };
         let kernel = generation.module(self.size);
-        let inputs = vec![
-            Input::Buffer(input),
+        let mut inputs = vec![
+            Input::Buffer(input_bytes(seed)),
             Input::Buffer(vec![0; generation.output_bytes as usize]),
             Input::Value(a.to_le_bytes().into()),
             Input::Value(b.to_le_bytes().into()),
-            Input::Local(4 * range.group_size()),
         ];
+        inputs.extend(
+            generation.has(Features::BARRIERS).then(|| Input::Local(4 * range.group_size())),
+        );
+        inputs.extend(images.iter().flat_map(|images| images.inputs(seed)));
         let name = "random";
         Case { spirv: generation.out.finish(kernel, name), kernel: name.into(), range, inputs }
     }
@@ -177,6 +191,8 @@ struct Generation<'a> {
     choices: Choices<'a>,
     features: Features,
     range: RawRange,
+    order: Order,
+    images: Option<Images>,
     /// The types that its values have, mostly.
     palette: Vec<Ty>,
     out: Writer,
@@ -210,7 +226,12 @@ impl Generation<'_> {
 }
 
 fn choose_range(choices: &mut Choices<'_>, features: Features) -> RawRange {
+    let may_regroup = !features.intersects(Features::SEEING_GROUPS);
     let local_size: [u64; 3] = match choices.below(8) {
+        // Slivers, and planes that are cut into several rows or tiles.
+        4.. if may_regroup => {
+            choices.pick(&[[3, 17, 1], [18, 3, 1], [9, 9, 1], [5, 9, 2], [35, 15, 1]])
+        }
         7 => choices.pick(&[[2, 2, 2], [5, 1, 2], [1, 3, 3]]),
         6 | 5 => choices.pick(&[[4, 4, 1], [1, 9, 1], [5, 3, 1], [8, 2, 1], [9, 2, 1], [2, 16, 1]]),
         _ => [choices.pick(&[4, 1, 2, 3, 7, 8, 8, 11, 13, 16, 16, 19, 32, 37, 64]), 1, 1],

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::listing::{Id, Listing, jump, opcode, targets, uses};
 
 /// How many earlier values are tried in place of one.
-const MOST_STAND_INS: usize = 3;
+pub(super) const MOST_STAND_INS: usize = 3;
 
 pub(super) fn without_debug_information(listing: &Listing) -> Listing {
     let mut listing = listing.clone();
@@ -103,6 +103,30 @@ pub(super) fn replaced_values(listing: &Listing, position: usize) -> Vec<Listing
         edited
     };
     stand_ins.into_iter().map(replace).collect()
+}
+
+/// In place of a condition: whether an early integer is not zero. Unlike a constant, that keeps
+/// both ways of a branch.
+pub(super) fn plain_conditions(listing: &Listing, position: usize) -> Vec<Listing> {
+    let (inst, definitions) = (&listing.insts[position], listing.definitions());
+    let class =
+        |inst: &Instruction| Some(opcode(&listing.insts[*definitions.get(&inst.result_type?)?]));
+    if class(inst) != Some(Op::TypeBool) || !listing.is_value(position) || opcode(inst) == Op::Phi {
+        return Vec::new();
+    }
+    let test = |integer: &Instruction| {
+        let mut edited = listing.clone();
+        let operands = [integer.result_id?, zero(&mut edited, integer.result_type?)];
+        let operands = operands.map(Operand::IdRef).into();
+        // The zero may be new, and stands before the code.
+        let moved = position + edited.insts.len() - listing.insts.len();
+        edited.insts[moved] =
+            Instruction::new(Op::INotEqual, inst.result_type, inst.result_id, operands);
+        Some(edited)
+    };
+    let earlier = listing.insts[listing.function_around(position).start + 1..position].iter();
+    let integers = earlier.filter(|other| class(other) == Some(Op::TypeInt));
+    integers.take(MOST_STAND_INS).filter_map(test).collect()
 }
 
 /// The body of a function that has one call, in place of that call.

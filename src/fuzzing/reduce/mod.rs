@@ -3,6 +3,7 @@
 //! Each round tries deleting runs of instructions, deciding branches and replacing values. After
 //! each edit, whatever it left unused or unreachable goes too. Rounds go on until one gains nothing.
 
+mod declarations;
 mod edits;
 mod listing;
 mod tidy;
@@ -84,7 +85,11 @@ impl Reducer<'_> {
             self.try_each(edits::decided_branches)?;
             self.delete_runs(Listing::values)?;
             self.try_each(edits::replaced_values)?;
+            self.try_each(edits::plain_conditions)?;
             self.try_each(edits::inlined_call)?;
+            if self.best.cost() == before {
+                self.shrink_declarations()?;
+            }
             if self.best.cost() == before {
                 return Ok(());
             }
@@ -124,14 +129,30 @@ impl Reducer<'_> {
     fn try_each(&mut self, edit: fn(&Listing, usize) -> Vec<Listing>) -> Result<()> {
         let mut from_end = 1;
         while from_end <= self.best.code().len() {
-            let mut candidates = edit(&self.best, self.best.insts.len() - from_end).into_iter();
-            let kept = candidates.find_map(|candidate| {
-                self.attempt(candidate).map(|kept| kept.then_some(())).transpose()
-            });
-            if kept.transpose()?.is_none() {
+            if !self.keep_one(edit(&self.best, self.best.insts.len() - from_end))? {
                 from_end += 1;
             }
         }
         Ok(())
+    }
+
+    fn shrink_declarations(&mut self) -> Result<()> {
+        let mut position = 0;
+        while position < self.best.code().start {
+            if !self.keep_one(declarations::shrunk(&self.best, position))? {
+                position += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps the first candidate that is smaller and still fails, and says whether there was one.
+    fn keep_one(&mut self, candidates: Vec<Listing>) -> Result<bool> {
+        for candidate in candidates {
+            if self.attempt(candidate)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
