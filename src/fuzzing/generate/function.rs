@@ -138,6 +138,29 @@ impl Generation<'_> {
         self.helpers.push(Helper { id, value, pointee, needs_all });
     }
 
+    /// Helpers ask for ids, and so are inlined. This function asks for none.
+    pub(super) fn add_routine(&mut self) {
+        let ty = self.any_type();
+        let type_id = self.out.ty(ty);
+        let signature = self.out.declare(Op::TypeFunction, None, &[type_id; 3]);
+        let control = FunctionControl::DONT_INLINE.bits();
+        let id = self.out.raw(Op::Function, type_id, &[control, signature]);
+        let [a, b] = [(); 2].map(|()| self.out.op(Op::FunctionParameter, ty, &[]));
+        let block = self.out.id();
+        self.out.effect(Op::Label, &[block]);
+        let result = self.out.difference(a, b);
+        self.out.effect(Op::ReturnValue, &[result.id]);
+        self.out.effect(Op::FunctionEnd, &[]);
+        self.routine = Some((id, ty));
+    }
+
+    fn call_routine(&mut self, context: Context) {
+        let Some((id, ty)) = self.routine else { return self.assignment(context) };
+        let [a, b] = [(); 2].map(|()| self.expression(ty, false).id);
+        let result = self.out.op(Op::FunctionCall, ty, &[id, a, b]);
+        self.assign_somewhere(result);
+    }
+
     pub(super) fn kernel(&mut self, size: usize) -> Id {
         // The runtime takes a kernel with a local argument to see its groups.
         let has_local = self.has(Features::BARRIERS);
@@ -230,6 +253,7 @@ impl Generation<'_> {
             (weight(1, context.depth > 0 && self.has(Features::PRINTF)), |this, _| this.print()),
             (weight(4, context.depth > 0), Self::leave),
             (weight(3, !self.helpers.is_empty()), Self::call),
+            (weight(2, self.routine.is_some()), Self::call_routine),
             (weight(2, together), |this, _| this.barrier()),
             (weight(4, together && nests && is_kernel), Self::exchange),
             (weight(1, self.has(Features::ATOMICS)), |this, _| this.count()),

@@ -191,6 +191,13 @@ impl Generation<'_> {
             return self.out.op(Op::GroupBroadcast, value.ty, &[scope, value.id, first.id]);
         }
         let op = match value.ty.kind {
+            Kind::Int if self.has(Features::EXTENSIONS) && self.choices.one_in(3) => {
+                self.out.extend("SPV_KHR_uniform_group_instructions");
+                self.out.require(Capability::GroupUniformArithmeticKHR);
+                let bitwise =
+                    [Op::GroupBitwiseAndKHR, Op::GroupBitwiseOrKHR, Op::GroupBitwiseXorKHR];
+                if self.choices.one_in(2) { Op::GroupIMulKHR } else { self.choices.pick(&bitwise) }
+            }
             Kind::Float => self.choices.pick(&[Op::GroupFAdd, Op::GroupFMin, Op::GroupFMax]),
             _ => self.choices.pick(&[Op::GroupIAdd, Op::GroupUMin, Op::GroupSMin, Op::GroupSMax]),
         };
@@ -198,6 +205,7 @@ impl Generation<'_> {
     }
 
     fn non_uniform_collective(&mut self) -> Val {
+        self.out.require_version(3);
         self.out.require(Capability::GroupNonUniform);
         let scope = self.out.word(Scope::Subgroup as u32);
         let form = self.choices.below(6);

@@ -8,13 +8,58 @@ use super::{Features, Generation};
 impl Generation<'_> {
     /// An integer or a bool.
     pub(super) fn idiom(&mut self, uniform: bool) -> Val {
-        match self.choices.below(5) {
+        match self.choices.below(9) {
+            8 if self.has(Features::WIDTHS) => self.widened_test(uniform),
+            7 => self.quotient_and_remainder(uniform),
+            6 => self.rotation(uniform),
+            5 => self.masked_choice(uniform),
             4 if self.has(Features::WIDTHS) => self.shifted_index(uniform),
             3 if self.has(Features::WIDTHS) => self.punned(uniform),
             2 if !uniform && !self.body.records.is_empty() => self.compared_addresses(),
             1 if !uniform => self.linear_id(),
             _ => self.is_multiple(uniform),
         }
+    }
+
+    /// An `int` counter that LLVM has widened, stepped and tested against an `int`.
+    fn widened_test(&mut self, uniform: bool) -> Val {
+        let (counter, bound) = (self.small(0xff, uniform), self.expression(Ty::U32, uniform));
+        let counter = self.out.op(Op::UConvert, Ty::U64, &[counter.id]);
+        let next = self.out.with_constant(Op::IAdd, counter, self.choices.pick(&[1, 4, 64]));
+        let bound = self.out.op(Op::SConvert, Ty::U64, &[bound.id]);
+        self.out.compare(Op::SLessThan, next, bound)
+    }
+
+    /// `x / y ^ x % y`, with a positive `y`.
+    fn quotient_and_remainder(&mut self, uniform: bool) -> Val {
+        let (x, y) = (self.expression(Ty::U32, uniform), self.small(0xfff, uniform));
+        let y = self.out.with_constant(Op::IAdd, y, 1);
+        let ops = self.choices.pick(&[[Op::UDiv, Op::UMod], [Op::SDiv, Op::SRem]]);
+        let [quotient, remainder] = ops.map(|op| self.out.binary(op, x, y));
+        self.out.binary(Op::BitwiseXor, quotient, remainder)
+    }
+
+    /// `x << n | x >> (32 - n)`, with `n` from 1 to 16.
+    fn rotation(&mut self, uniform: bool) -> Val {
+        let (x, count) = (self.expression(Ty::U32, uniform), self.small(15, uniform));
+        let (up, width) = (self.out.with_constant(Op::IAdd, count, 1), self.out.constant(x.ty, 32));
+        let down = self.out.binary(Op::ISub, width, up);
+        let [high, low] = [(Op::ShiftLeftLogical, up), (Op::ShiftRightLogical, down)]
+            .map(|(op, count)| self.out.binary(op, x, count));
+        self.out.binary(Op::BitwiseOr, high, low)
+    }
+
+    /// `a & -c | b & -!c`, which is how a vector `select` is written.
+    fn masked_choice(&mut self, uniform: bool) -> Val {
+        let condition = self.condition(uniform);
+        let opposite = self.out.op(Op::LogicalNot, Ty::BOOL, &[condition.id]);
+        let [ones, zero] = [u64::MAX, 0].map(|bits| self.out.constant(Ty::U32, bits));
+        let [yes, no] = [condition, opposite].map(|chosen| {
+            let (value, mask) =
+                (self.expression(Ty::U32, uniform), self.out.select(chosen, ones, zero));
+            self.out.binary(Op::BitwiseAnd, value, mask)
+        });
+        self.out.binary(Op::BitwiseOr, yes, no)
     }
 
     /// LLVM's way to widen and scale a 32-bit index: `((x << 32) + (c << 32)) >> 30`.
@@ -58,10 +103,13 @@ impl Generation<'_> {
     /// Compares the addresses of two elements of one private array.
     fn compared_addresses(&mut self) -> Val {
         let record = self.choices.pick(&self.body.records);
-        let [left, right] = [(); 2].map(|()| {
-            let address = self.member_address(record, 1);
-            self.out.op(Op::ConvertPtrToU, Ty::U64, &[address])
-        });
+        let addresses = [(); 2].map(|()| self.member_address(record, 1));
+        if self.has(Features::EXTENSIONS) && self.choices.one_in(2) {
+            self.out.require_version(4);
+            let op = self.choices.pick(&[Op::PtrEqual, Op::PtrNotEqual]);
+            return self.out.op(op, Ty::BOOL, &addresses);
+        }
+        let [left, right] = addresses.map(|it| self.out.op(Op::ConvertPtrToU, Ty::U64, &[it]));
         self.out.compare(
             self.choices.pick(&[Op::IEqual, Op::INotEqual, Op::ULessThan]),
             left,

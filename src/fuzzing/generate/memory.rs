@@ -338,7 +338,8 @@ impl Generation<'_> {
     pub(super) fn update_own(&mut self) -> Val {
         let is_float = |column: &Column| column.ty.kind == Kind::Float && column.ty.lanes == 1;
         let float = self.choices.any(self.columns.iter().copied().filter(is_float));
-        if let Some(column) = float.filter(|_| self.has(Features::MATHS) && self.choices.one_in(2))
+        if let Some(column) =
+            float.filter(|_| self.has(Features::EXTENSIONS) && self.choices.one_in(2))
         {
             return self.update_own_float(column);
         }

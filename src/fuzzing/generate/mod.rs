@@ -78,6 +78,8 @@ bitflags::bitflags! {
         const GROUP_IDS = 1 << 22;
         /// Images and samplers.
         const IMAGES = 1 << 23;
+        /// Products and bitwise collectives of a work-group, float atomics, and SPIR-V 1.4.
+        const EXTENSIONS = 1 << 24;
     }
 }
 
@@ -86,7 +88,7 @@ impl Features {
     pub const PORTABLE: Self = Self::all()
         .difference(Self::HALF.union(Self::MATHS).union(Self::SUB_GROUPS))
         .difference(Self::UNEVEN.union(Self::PRINTF).union(Self::TO_GLOBAL))
-        .difference(Self::IMAGES);
+        .difference(Self::IMAGES.union(Self::EXTENSIONS));
 
     const SEEING_GROUPS: Self =
         Self::GROUP_IDS.union(Self::BARRIERS).union(Self::COLLECTIVES).union(Self::SUB_GROUPS);
@@ -167,6 +169,7 @@ impl Generator {
             columns: Vec::new(),
             output_bytes: COLUMN_ALIGN,
             helpers: Vec::new(),
+            routine: None,
             body: Body::default(),
             nesting: 0,
         };
@@ -199,6 +202,8 @@ struct Generation<'a> {
     columns: Vec<Column>,
     output_bytes: u64,
     helpers: Vec<Helper>,
+    /// A function that stays a real call, and the type of its two parameters and its result.
+    routine: Option<(writer::Id, Ty)>,
     body: Body,
     /// How deep the expression being written is.
     nesting: u32,
@@ -217,6 +222,9 @@ impl Generation<'_> {
     /// Writes the helpers and then the kernel, and gives the kernel's id.
     fn module(&mut self, size: usize) -> writer::Id {
         self.add_column(Ty::U32);
+        if self.has(Features::CALLS) && self.choices.one_in(3) {
+            self.add_routine();
+        }
         let helpers = if self.has(Features::CALLS) { self.choices.below(3) } else { 0 };
         for _ in 0..helpers {
             self.helper(size.min(40) / 5);

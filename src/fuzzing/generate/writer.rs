@@ -74,6 +74,8 @@ const LIBRARY: Id = 1;
 #[derive(Default)]
 pub(super) struct Writer {
     ids_used: u32,
+    /// The least minor version of SPIR-V that the code needs.
+    minor: u32,
     capabilities: Vec<Capability>,
     extensions: BTreeSet<&'static str>,
     decorations: Vec<Inst>,
@@ -100,6 +102,10 @@ impl Writer {
         if !self.capabilities.contains(&capability) {
             self.capabilities.push(capability);
         }
+    }
+
+    pub(super) fn require_version(&mut self, minor: u32) {
+        self.minor = self.minor.max(minor);
     }
 
     pub(super) fn extend(&mut self, extension: &'static str) {
@@ -252,11 +258,13 @@ impl Writer {
         for always in [Capability::Addresses, Capability::Kernel, Capability::Int64] {
             self.require(always);
         }
-        let minor = if self.capabilities.contains(&Capability::GroupNonUniform) { 3 } else { 2 };
+        let minor = self.minor.max(2);
         let mut head: Vec<Inst> =
             self.capabilities.iter().map(|&it| (Op::Capability, vec![it as u32])).collect();
         head.extend(self.extensions.iter().map(|name| (Op::Extension, string(name))));
-        let interface = self.builtins.iter().map(|builtin| builtin.1).collect();
+        let variables = self.declarations.iter().filter(|(op, _)| *op == Op::Variable);
+        let listed = variables.filter(|(_, it)| minor >= 4 || it[2] == StorageClass::Input as u32);
+        let interface = listed.map(|(_, operands)| operands[1]).collect();
         let entry = [vec![ExecutionModel::Kernel as u32, kernel], string(name), interface];
         let physical_64_opencl = vec![2, 2];
         head.extend([
