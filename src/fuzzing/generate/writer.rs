@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rspirv::spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MAGIC_NUMBER, Op,
-    OpenclStd100Op, StorageClass,
+    OpenclStd100Op, SourceLanguage, StorageClass,
 };
 use rustc_hash::FxHashMap;
 
@@ -273,6 +273,11 @@ impl Writer {
             (Op::EntryPoint, entry.concat()),
             (Op::ExecutionMode, vec![kernel, ExecutionMode::ContractionOff as u32]),
         ]);
+        // Intel's runtime has the linear ids only for a module that says it is OpenCL C 2.0.
+        let linear = [BuiltIn::GlobalLinearId, BuiltIn::LocalInvocationIndex];
+        if self.builtins.iter().any(|(builtin, _)| linear.contains(builtin)) {
+            head.push((Op::Source, vec![SourceLanguage::OpenCL_C as u32, 200_000]));
+        }
         let mut words = vec![MAGIC_NUMBER, 1 << 16 | minor << 8, 0, self.id(), 0];
         for (op, operands) in [head, self.decorations, self.declarations, self.code].concat() {
             words.push((operands.len() as u32 + 1) << 16 | op as u32);
