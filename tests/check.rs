@@ -50,6 +50,7 @@ fn each_mistake_is_reported_with_its_items_memory_and_lines() {
         ),
         ("race_between_groups", DataRace, &["work-item (8)", "work-item (0) wrote", "cl:52:"]),
         ("clears_while_counting", DataRace, &["work-item (1)", "cl:59:", "cl:60:"]),
+        ("resets_before_it_is_read", DataRace, &["work-item (0) read there", "cl:79:", "cl:80:"]),
         ("barrier_in_branch", DivergentBarrier, &["work-item (3) has returned", "cl:68:"]),
     ];
     for (kernel, kind, phrases) in mistakes {

@@ -91,13 +91,21 @@ impl History {
         let [latest, other] = match **new {
             Touch { is_atomic: true, .. } => &mut self.atomics,
             Touch { writes: false, .. } => &mut self.reads,
-            _ => return *self = Self { write: Some(new.clone()), ..Self::default() },
+            _ => return self.overwrite(new),
         };
         let is_open =
             |touch: &Option<Rc<Touch>>| touch.as_ref().is_some_and(|touch| !is_settled(touch));
         let previous = latest.replace(new.clone());
         if is_open(&previous) && !is_open(other) {
             *other = previous;
+        }
+    }
+
+    /// The writer's own reads are kept, since a store of the same value races with them alone.
+    fn overwrite(&mut self, new: &Rc<Touch>) {
+        self.write = Some(new.clone());
+        for touch in self.reads.iter_mut().chain(&mut self.atomics) {
+            touch.take_if(|touch| touch.item != new.item);
         }
     }
 }
