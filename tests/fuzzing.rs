@@ -4,7 +4,7 @@ mod common;
 
 use common::command::Folder;
 use spirlift::fuzzing::{
-    Comparison, Features, Generator, Input, Setting, Symptom, reduce, reduce_module,
+    Case, Comparison, Features, Generator, Input, Setting, Symptom, reduce, reduce_module,
 };
 use spirlift::ir::{Function, Op};
 use spirlift::passes::{Context, Pass};
@@ -116,6 +116,18 @@ fn a_wrong_pass_is_named_and_its_case_reduced() {
     let size: usize = module.functions().map(|(_, function)| function.size()).sum();
     assert!(size < 20 && module.to_string().contains("ashr"), "{module}");
     assert!(small.spirv().len() < 700, "{} bytes", small.spirv().len());
+}
+
+#[test]
+fn a_reduction_brings_in_no_division_by_zero() {
+    let text = |case: &Case| Program::new(case.spirv()).unwrap().to_ir().to_string();
+    let divides = |case: &Case| text(case).contains(" = urem ");
+    let cases =
+        (0..300).map(|seed| Generator::new().size(2).features(Features::empty()).from_seed(seed));
+    let reduced = cases.filter(divides).take(4).map(|case| reduce(&case, |case| Ok(divides(case))));
+    let by_zero = |line: &str| line.contains(" = urem ") && line.ends_with(", 0");
+    let found: Vec<_> = reduced.map(|case| text(&case.unwrap()).lines().any(by_zero)).collect();
+    assert_eq!(found, [false; 4]);
 }
 
 #[test]

@@ -2,16 +2,17 @@
 //!
 //! It sees the kernel as it was read, before any pass hides an access or moves a barrier.
 
+mod arithmetic;
 mod order;
 mod races;
 
 use std::fmt;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::Result;
 use crate::interpret::{Access, Divergence, ItemId, Observer, Scene, Site, UndefinedUse, split};
-use crate::ir::Scope;
+use crate::ir::{Inst, Op, Scalar, Scope};
 use races::Races;
 
 /// A kind of mistake in a kernel.
@@ -77,9 +78,17 @@ pub(crate) struct Checker {
     /// The position of the report for each kind and place.
     known: FxHashMap<(ReportKind, Site), usize>,
     races: Races,
+    /// The operations that gave a result which SPIR-V leaves open. That is not reported.
+    unspecified: FxHashSet<Op>,
 }
 
 impl Checker {
+    /// Whether it has seen a kind of mistake, or of unspecified arithmetic, that another has not.
+    pub(crate) fn saw_more_than(&self, other: &Self) -> bool {
+        let is_new = |report: &Report| other.reports.iter().all(|known| known.kind != report.kind);
+        self.reports.iter().any(is_new) || !self.unspecified.is_subset(&other.unspecified)
+    }
+
     /// The reports, in the order in which they first happened.
     pub(crate) fn finish(self) -> Vec<Report> {
         self.reports
@@ -141,6 +150,12 @@ impl Observer for Checker {
                 event(scene, used.item, deed, used.site)
             )
         });
+    }
+
+    fn computes(&mut self, inst: &Inst, source: Scalar, operands: [u64; 2]) {
+        if arithmetic::is_unspecified(inst, source, operands) {
+            self.unspecified.insert(inst.op);
+        }
     }
 
     fn diverged(&mut self, scene: &Scene<'_>, divergence: &Divergence) {

@@ -5,7 +5,7 @@ use super::position::ItemId;
 use super::program::{Program, Site};
 use crate::abi::RawRange;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{KernelInfo, Order, Scope, Space};
+use crate::ir::{Inst, KernelInfo, Order, Scalar, Scope, Space};
 
 /// A read or write of memory, about to happen.
 #[derive(Clone, Copy, Debug)]
@@ -94,6 +94,9 @@ pub(crate) trait Observer {
     }
 
     fn undefined(&mut self, _scene: &Scene<'_>, _used: &UndefinedUse<'_>) {}
+
+    /// One lane of a lane-wise instruction. Only an observer of undefined values is told.
+    fn computes(&mut self, _inst: &Inst, _source: Scalar, _operands: [u64; 2]) {}
 
     /// The group is released although its items are not all at one place.
     fn diverged(&mut self, _scene: &Scene<'_>, _divergence: &Divergence) {}

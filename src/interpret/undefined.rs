@@ -48,7 +48,9 @@ impl Machine<'_> {
         let (to, [a, b, c]) = (step.to, step.args);
         let place = Place { site: code.site(step), item };
         match step.action {
-            Action::Lanewise(op, result, _) => (0..step.lanes).for_each(|i| {
+            Action::Lanewise(op, result, source) => (0..step.lanes).for_each(|i| {
+                let inst = &self.program.module[code.function][step.value];
+                self.observer.computes(inst, source, [r[a + i], r[b + i]]);
                 let decides =
                     |bits| [a + i, b + i].iter().any(|&at| o[at] == DEFINED && r[at] == bits);
                 o[to + i] = match op {

@@ -41,7 +41,7 @@ pub fn reduce_module(
 }
 
 /// As [`reduce_module`], and keeps the launch working: `still_fails` is shown only cases that end,
-/// and in which the checker finds no more kinds of mistake than in the original.
+/// and that gain no kind of mistake, nor of arithmetic whose result SPIR-V leaves open.
 ///
 /// # Errors
 /// If the case cannot be run, or what `still_fails` returns.
@@ -49,17 +49,14 @@ pub fn reduce(case: &Case, mut still_fails: impl FnMut(&Case) -> Result<bool>) -
     let mistakes = |case: &Case, step_limit| {
         let mut checker = Checker::default();
         let (_, steps) = case.interpret(&close(&case.lift()?)?, step_limit, &mut checker)?;
-        Ok::<_, crate::Error>((
-            checker.finish().iter().map(crate::Report::kind).collect::<Vec<_>>(),
-            steps,
-        ))
+        Ok::<_, crate::Error>((checker, steps))
     };
     let (known, steps) = mistakes(case, STEP_LIMIT)?;
     let with = |spirv: &[u8]| Case { spirv: spirv.to_vec(), ..case.clone() };
     let spirv = reduce_module(&case.spirv, |spirv| {
         let candidate = with(spirv);
         let found = mistakes(&candidate, 2 * steps + 1000);
-        let is_sound = found.is_ok_and(|(kinds, _)| kinds.iter().all(|kind| known.contains(kind)));
+        let is_sound = found.is_ok_and(|(checker, _)| !checker.saw_more_than(&known));
         Ok(is_sound && still_fails(&candidate)?)
     })?;
     Ok(with(&spirv))
