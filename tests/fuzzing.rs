@@ -76,6 +76,58 @@ fn reduced_kernels_are_valid() {
     }
 }
 
+/// Stores each work-item's id by way of a float, through a pointer to bytes.
+const ROUNDABOUT: &str = r#"
+OpCapability Addresses
+OpCapability Kernel
+OpCapability Int8
+OpCapability Int64
+OpMemoryModel Physical64 OpenCL
+OpEntryPoint Kernel %k "k" %ids
+OpDecorate %ids BuiltIn GlobalInvocationId
+%void = OpTypeVoid
+%bool = OpTypeBool
+%u8 = OpTypeInt 8 0
+%u32 = OpTypeInt 32 0
+%u64 = OpTypeInt 64 0
+%f32 = OpTypeFloat 32
+%v3 = OpTypeVector %u64 3
+%input = OpTypePointer Input %v3
+%bytes = OpTypePointer CrossWorkgroup %u8
+%words = OpTypePointer CrossWorkgroup %u32
+%type = OpTypeFunction %void %bytes
+%ids = OpVariable %input Input
+%k = OpFunction %void None %type
+%out = OpFunctionParameter %bytes
+%entry = OpLabel
+%all = OpLoad %v3 %ids
+%id = OpCompositeExtract %u64 %all 0
+%real = OpConvertUToF %f32 %id
+%value = OpConvertFToU %u32 %real
+%cast = OpBitcast %words %out
+%place = OpInBoundsPtrAccessChain %words %cast %id
+OpStore %place %value
+OpReturn
+OpFunctionEnd
+"#;
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs spirv-tools"]
+fn a_reduction_cuts_out_casts_and_the_types_that_they_need() {
+    let (folder, spirlift) = (Folder::with(&[]), common::command::SPIRLIFT);
+    folder.write("k.txt", ROUNDABOUT);
+    folder.run("spirv-as --target-env spv1.0 k.txt -o k.spv");
+    let launch = "--global 4 --interpret u32:9,9,9,9";
+    folder.write("expected", folder.run(&format!("spirlift run k.spv {launch}")));
+    folder.write("same.sh", format!("'{spirlift}' run \"$1\" {launch} | cmp -s - expected"));
+    folder.run("spirlift reduce k.spv -o small.spv -- sh same.sh");
+    folder.run("spirv-val small.spv");
+    let text = folder.run("spirv-dis small.spv");
+    let left = ["OpUConvert", "OpBitcast", "Int8", "OpTypeFloat"].map(|word| text.contains(word));
+    assert_eq!(left, [true, false, false, false], "{text}");
+}
+
 #[test]
 fn a_quick_campaign_finds_nothing() {
     let folder = Folder::with(&[]);

@@ -26,10 +26,10 @@ pub(super) fn shrunk(listing: &Listing, position: usize) -> Vec<Listing> {
     }
 }
 
-/// The code uses another constant of the same type in place of this one.
+/// The code uses another constant, or a parameter, of the same type in place of this one.
 fn merged_constants(listing: &Listing, constant: &Instruction) -> Vec<Listing> {
     let is_other = |other: &&Instruction| {
-        opcode(other) == Op::Constant
+        matches!(opcode(other), Op::Constant | Op::FunctionParameter)
             && other.result_type == constant.result_type
             && other.result_id != constant.result_id
     };
@@ -38,7 +38,7 @@ fn merged_constants(listing: &Listing, constant: &Instruction) -> Vec<Listing> {
         edited.substitute(&FxHashMap::from_iter(constant.result_id.zip(other.result_id)));
         edited
     };
-    listing.insts.iter().filter(is_other).take(MOST_STAND_INS).map(merge).collect()
+    listing.insts.iter().rev().filter(is_other).take(MOST_STAND_INS).map(merge).collect()
 }
 
 fn is_needless(listing: &Listing, inst: &Instruction) -> bool {

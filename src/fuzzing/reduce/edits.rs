@@ -1,10 +1,10 @@
-//! The changes that a reduction tries. They need not keep the module valid, only often do.
+//! The changes that delete or replace values.
 
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::Op;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::listing::{Id, Listing, jump, opcode, targets, uses};
+use super::listing::{Id, Listing, is_terminator, opcode, uses};
 
 /// How many earlier values are tried in place of one.
 pub(super) const MOST_STAND_INS: usize = 3;
@@ -31,10 +31,7 @@ pub(super) fn deleted(listing: &Listing, positions: &[usize]) -> Listing {
     let mut zeros: Vec<(Id, Id)> = Vec::new();
     for &position in positions.iter().rev() {
         let inst = &listing.insts[position];
-        let class = inst
-            .result_type
-            .and_then(|ty| definitions.get(&ty))
-            .map(|&at| opcode(&listing.insts[at]));
+        let class = class_of(listing, &definitions, inst);
         if class != Some(Op::TypePointer) {
             edited.insts.remove(position);
             zeros.extend(
@@ -45,6 +42,15 @@ pub(super) fn deleted(listing: &Listing, positions: &[usize]) -> Listing {
     let replacements = zeros.into_iter().map(|(id, ty)| (id, zero(&mut edited, ty))).collect();
     edited.substitute(&replacements);
     edited
+}
+
+/// The opcode that declares the type of an instruction's result.
+fn class_of(
+    listing: &Listing,
+    definitions: &FxHashMap<Id, usize>,
+    inst: &Instruction,
+) -> Option<Op> {
+    Some(opcode(&listing.insts[*definitions.get(&inst.result_type?)?]))
 }
 
 fn zero(listing: &mut Listing, ty: Id) -> Id {
@@ -58,19 +64,6 @@ fn zero(listing: &mut Listing, ty: Id) -> Id {
             .insert(end, Instruction::new(Op::ConstantNull, Some(ty), Some(id), Vec::new()));
         id
     })
-}
-
-/// A jump to each target in place of a branch.
-pub(super) fn decided_branches(listing: &Listing, position: usize) -> Vec<Listing> {
-    let mut targets = targets(&listing.insts[position]);
-    targets.dedup();
-    let decide = |target| {
-        let mut edited = listing.clone();
-        edited.insts[position] = jump(target);
-        edited
-    };
-    let is_jump = opcode(&listing.insts[position]) == Op::Branch;
-    targets.into_iter().filter(|_| !is_jump).map(decide).collect()
 }
 
 /// In place of a value: each operand of its type, a few constants and the first values of its type.
@@ -109,8 +102,7 @@ pub(super) fn replaced_values(listing: &Listing, position: usize) -> Vec<Listing
 /// both ways of a branch.
 pub(super) fn plain_conditions(listing: &Listing, position: usize) -> Vec<Listing> {
     let (inst, definitions) = (&listing.insts[position], listing.definitions());
-    let class =
-        |inst: &Instruction| Some(opcode(&listing.insts[*definitions.get(&inst.result_type?)?]));
+    let class = |inst: &Instruction| class_of(listing, &definitions, inst);
     if class(inst) != Some(Op::TypeBool) || !listing.is_value(position) || opcode(inst) == Op::Phi {
         return Vec::new();
     }
@@ -129,58 +121,71 @@ pub(super) fn plain_conditions(listing: &Listing, position: usize) -> Vec<Listin
     integers.take(MOST_STAND_INS).filter_map(test).collect()
 }
 
-/// The body of a function that has one call, in place of that call.
-pub(super) fn inlined_call(listing: &Listing, position: usize) -> Vec<Listing> {
-    inline(listing, position).into_iter().collect()
+/// One value in place of two that are computed alike, where the first stands or at the entry.
+pub(super) fn shared_values(listing: &Listing, position: usize) -> Vec<Listing> {
+    let (inst, start) = (&listing.insts[position], listing.function_around(position).start);
+    let is_alike = |&at: &usize| {
+        let other = &listing.insts[at];
+        opcode(other) == opcode(inst)
+            && (other.result_type, &other.operands) == (inst.result_type, &inst.operands)
+    };
+    let can_move = listing.is_value(position) && !matches!(opcode(inst), Op::Phi | Op::Variable);
+    let Some(first) = (start..position).find(is_alike).filter(|_| can_move) else {
+        return Vec::new();
+    };
+    let mut shared = listing.clone();
+    shared.insts.remove(position);
+    shared.substitute(&FxHashMap::from_iter(inst.result_id.zip(listing.insts[first].result_id)));
+    let ends_block = |&at: &usize| {
+        is_terminator(&listing.insts[at]) || listing.insts[at].class.opname.ends_with("Merge")
+    };
+    let moved = (start..first).find(ends_block).map(|end_of_entry| {
+        let mut moved = shared.clone();
+        moved.insts[end_of_entry..=first].rotate_right(1);
+        moved
+    });
+    [shared].into_iter().chain(moved).collect()
 }
 
-fn inline(listing: &Listing, position: usize) -> Option<Listing> {
-    let call = Some(&listing.insts[position]).filter(|inst| opcode(inst) == Op::FunctionCall)?;
-    let (callee, caller) = (uses(call).next()?, listing.function_around(position));
-    let calls =
-        listing.insts[listing.code()].iter().filter(|inst| uses(inst).any(|id| id == callee));
-    let span = listing.function_around(*listing.definitions().get(&callee)?);
-    let entry = span.clone().find(|&at| opcode(&listing.insts[at]) == Op::Label)?;
-    if calls.count() != 1 || span == caller {
-        return None;
+/// In place of an integer: a direct conversion of an integer or a condition that it depends on.
+/// That cuts out a chain of operations on other types, of which no single one can go.
+pub(super) fn shortened_chains(listing: &Listing, position: usize) -> Vec<Listing> {
+    let (inst, definitions) = (&listing.insts[position], listing.definitions());
+    let class = |inst: &Instruction| class_of(listing, &definitions, inst);
+    if class(inst) != Some(Op::TypeInt) || !listing.is_value(position) || opcode(inst) == Op::Phi {
+        return Vec::new();
     }
-    let mut edited = listing.clone();
-    let rest = edited.fresh_id();
-    let params = listing.insts[span.start + 1..entry].iter().filter_map(|param| param.result_id);
-    let replacements = params.zip(uses(call).skip(1)).collect();
-
-    let mut block = listing.insts[entry].result_id?;
-    let (mut body, mut variables, mut results) = (vec![jump(block)], Vec::new(), Vec::new());
-    for inst in &listing.insts[entry..span.end - 1] {
-        block = inst.result_id.filter(|_| opcode(inst) == Op::Label).unwrap_or(block);
-        match opcode(inst) {
-            Op::Variable => variables.push(inst.clone()),
-            Op::Return | Op::ReturnValue => {
-                results.extend(uses(inst).flat_map(|value| [value, block]).map(Operand::IdRef));
-                body.push(jump(rest));
+    let start = listing.function_around(position).start;
+    let mut needed: FxHashSet<Id> = uses(inst).collect();
+    let sources = listing.insts[start..position].iter().rev().filter(|other| {
+        let is_needed = other.result_id.is_some_and(|id| needed.contains(&id));
+        needed.extend(uses(other).filter(|_| is_needed));
+        is_needed && matches!(class(other), Some(Op::TypeInt | Op::TypeBool))
+    });
+    let earlier = listing.insts[..position].iter().rev();
+    let of_its_type = earlier.filter(|other| other.result_type == inst.result_type);
+    let choices: Vec<Id> = of_its_type.filter_map(|it| it.result_id).take(MOST_STAND_INS).collect();
+    let convert = |source: &Instruction| {
+        let (op, rest) = match class(source) {
+            Some(Op::TypeBool) => (Op::Select, choices.iter().map(Some).collect()),
+            _ if source.result_type == inst.result_type => (Op::CopyObject, vec![None]),
+            _ => (Op::UConvert, vec![None]),
+        };
+        let (source, ty) = (source.result_id, inst.result_type);
+        rest.into_iter().filter_map(move |choice: Option<&Id>| {
+            let mut edited = listing.clone();
+            let mut operands = vec![source?];
+            if let Some(&choice) = choice {
+                operands.extend([choice, zero(&mut edited, ty?)]);
             }
-            _ => body.push(inst.clone()),
-        }
-    }
-    body.push(Instruction::new(Op::Label, None, Some(rest), Vec::new()));
-    if !results.is_empty() {
-        body.push(Instruction::new(Op::Phi, call.result_type, call.result_id, results));
-    }
-
-    // What followed the call is now in another block, as far as phis are concerned.
-    let is_label = |&at: &usize| opcode(&listing.insts[at]) == Op::Label;
-    let split = listing.insts[(caller.start..position).rfind(is_label)?].result_id?;
-    let phis = edited.insts[caller.clone()].iter_mut().filter(|inst| opcode(inst) == Op::Phi);
-    phis.flat_map(|phi| &mut phi.operands)
-        .filter(|operand| **operand == Operand::IdRef(split))
-        .for_each(|operand| *operand = Operand::IdRef(rest));
-    let first = caller.clone().find(is_label)? + 1;
-    edited.insts[span]
-        .iter_mut()
-        .for_each(|inst| *inst = Instruction::new(Op::Nop, None, None, Vec::new()));
-    edited.insts.splice(position..=position, body);
-    edited.insts.splice(first..first, variables);
-    edited.insts.retain(|inst| opcode(inst) != Op::Nop);
-    edited.substitute(&replacements);
-    Some(edited)
+            // A new id leaves the decorations of the old one behind.
+            let (id, moved) =
+                (edited.fresh_id(), position + edited.insts.len() - listing.insts.len());
+            let operands = operands.into_iter().map(Operand::IdRef).collect();
+            edited.insts[moved] = Instruction::new(op, ty, Some(id), operands);
+            edited.substitute(&FxHashMap::from_iter([(inst.result_id?, id)]));
+            Some(edited)
+        })
+    };
+    sources.take(2 * MOST_STAND_INS).flat_map(convert).collect()
 }

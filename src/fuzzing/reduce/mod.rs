@@ -1,11 +1,14 @@
 //! Shrinks a module while it stays valid and still shows a fault.
 //!
-//! Each round tries deleting runs of instructions, deciding branches and replacing values. After
-//! each edit, whatever it left unused or unreachable goes too. Rounds go on until one gains nothing.
+//! Each round tries deleting runs of instructions, deciding branches and replacing values. An edit
+//! need not keep the module valid, only often does. After each, whatever it left unused or
+//! unreachable goes too. Rounds go on until one gains nothing.
 
+mod control;
 mod declarations;
 mod edits;
 mod listing;
+mod parameters;
 mod tidy;
 
 use super::case::Case;
@@ -79,12 +82,17 @@ impl Reducer<'_> {
         loop {
             let before = self.best.cost();
             self.delete_runs(Listing::effects)?;
-            self.try_each(edits::decided_branches)?;
+            self.try_each(control::decided_branches)?;
             self.delete_runs(Listing::values)?;
             self.try_each(edits::replaced_values)?;
             self.try_each(edits::plain_conditions)?;
-            self.try_each(edits::inlined_call)?;
+            self.try_each(control::inlined_call)?;
+            // These gain little each, so they wait until the module is small.
             if self.best.cost() == before {
+                self.try_each(edits::shared_values)?;
+                self.try_each(edits::shortened_chains)?;
+                self.try_each(control::bypassed_block)?;
+                self.try_each(parameters::retyped)?;
                 self.shrink_declarations()?;
             }
             if self.best.cost() == before {
