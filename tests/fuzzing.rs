@@ -64,11 +64,12 @@ fn generated_kernels_are_valid() {
 #[ignore = "needs spirv-tools"]
 fn reduced_kernels_are_valid() {
     let folder = Folder::with(&[]);
-    for seed in 0..12 {
+    // The last two sample images.
+    for seed in (0..12).chain([48, 90]) {
         // Any part of the code will do as the fault.
         let case = Generator::new().size(3).from_seed(seed);
         let size = |spirv: &[u8]| Program::new(spirv).unwrap().to_ir().to_string().lines().count();
-        let least = size(case.spirv()) / 4;
+        let least = size(case.spirv()) / if seed < 12 { 4 } else { 3 };
         let small = reduce_module(case.spirv(), |spirv| Ok(size(spirv) > least)).unwrap();
         assert!(small.len() < case.spirv().len());
         folder.write(&format!("{seed}.spv"), small);

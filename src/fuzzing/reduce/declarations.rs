@@ -5,14 +5,16 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
 use super::edits::MOST_STAND_INS;
-use super::listing::{Listing, opcode};
+use super::listing::{Listing, opcode, uses};
 
 /// Smaller forms of a declaration. The reader does not miss a capability, so only rules drop them.
 pub(super) fn shrunk(listing: &Listing, position: usize) -> Vec<Listing> {
     let inst = &listing.insts[position];
     let mut edited = listing.clone();
     match (opcode(inst), inst.result_type) {
-        (Op::Constant | Op::ConstantNull, _) => merged_constants(listing, inst),
+        (Op::Constant | Op::ConstantNull, _) if !may_pick_member(listing, inst) => {
+            merged_constants(listing, inst)
+        }
         (Op::ConstantComposite, Some(ty)) => {
             edited.insts[position] =
                 Instruction::new(Op::ConstantNull, Some(ty), inst.result_id, Vec::new());
@@ -24,6 +26,16 @@ pub(super) fn shrunk(listing: &Listing, position: usize) -> Vec<Listing> {
         }
         _ => Vec::new(),
     }
+}
+
+/// Another member of a struct may have another type, which the reader lets pass.
+fn may_pick_member(listing: &Listing, constant: &Instruction) -> bool {
+    let indexes = |inst: &Instruction| {
+        inst.class.opname.ends_with("AccessChain")
+            && uses(inst).any(|id| Some(id) == constant.result_id)
+    };
+    listing.insts.iter().any(|inst| opcode(inst) == Op::TypeStruct)
+        && listing.insts.iter().any(indexes)
 }
 
 /// The code uses another constant, or a parameter, of the same type in place of this one.

@@ -25,14 +25,18 @@ pub(super) fn without_debug_information(listing: &Listing) -> Listing {
     listing
 }
 
-/// Deletes instructions, and makes their uses take zero. Those that give pointers stay.
+/// Deletes instructions, and makes their uses take zero. Those that give pointers stay, and so do
+/// images and samplers, which have no zero.
 pub(super) fn deleted(listing: &Listing, positions: &[usize]) -> Listing {
     let (definitions, mut edited) = (listing.definitions(), listing.clone());
     let mut zeros: Vec<(Id, Id)> = Vec::new();
     for &position in positions.iter().rev() {
         let inst = &listing.insts[position];
         let class = class_of(listing, &definitions, inst);
-        if class != Some(Op::TypePointer) {
+        if !matches!(
+            class,
+            Some(Op::TypePointer | Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
+        ) {
             edited.insts.remove(position);
             zeros.extend(
                 inst.result_id.zip(inst.result_type).filter(|_| class != Some(Op::TypeVoid)),
