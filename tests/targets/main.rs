@@ -8,7 +8,7 @@ mod debugging;
 use batch::{Batch, Launch};
 use common::command::Folder;
 use common::{Input, Mode, benchmarks, cases, fixture, fixture_path, variants};
-use spirlift::fuzzing::{self, Generator};
+use spirlift::fuzzing::{self, Features, Generator};
 use spirlift::{Program, Target};
 
 /// How many generated programs each target runs, unless `SPIRLIFT_PROGRAMS` says.
@@ -47,8 +47,10 @@ fn fixtures(triple: &str, cpu: Option<&str>) -> Batch {
 fn everything(triple: &str, cpu: Option<&str>) -> Batch {
     let mut batch = fixtures(triple, cpu);
     let count = std::env::var("SPIRLIFT_PROGRAMS").map_or(PROGRAMS, |count| count.parse().unwrap());
+    // `driver.c` passes no images.
+    let generator = Generator::new().features(Features::all() - Features::IMAGES);
     for seed in 0..count {
-        let (case, name) = (Generator::new().from_seed(seed), format!("seed {seed}"));
+        let (case, name) = (generator.from_seed(seed), format!("seed {seed}"));
         let input = |input: &fuzzing::Input| match input {
             fuzzing::Input::Buffer(bytes) => common::buffer(bytes),
             fuzzing::Input::Value(bytes) => Input::Value(bytes.clone()),
