@@ -283,6 +283,22 @@ fn interleaved_items_are_loaded_whole_and_shuffled() {
 }
 
 #[test]
+fn the_most_negative_stride_is_widened() {
+    // Each even item has the offset 0.
+    let body = "%far: i64 = shl %global_id, 63
+         %at: ptr.global = ptr_add %out, %far
+         %odd: i32 = and %id, 1
+         %is_even: bool = icmp.eq %odd, 0
+         branch %is_even, even, end
+       even:
+         store.4 %at, %n
+         jump end
+       end:
+         return";
+    check_vectorised("most_negative_stride", body);
+}
+
+#[test]
 fn masks_and_shifts_of_an_index_keep_its_stride() {
     for index in [
         "%high: i64 = shl %global_id, 32\n%index: i64 = ashr %high, 30",

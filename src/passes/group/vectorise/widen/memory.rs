@@ -244,7 +244,8 @@ impl Widener<'_> {
         if stride == i64::from(ty.bytes()) && !ty.is_vector() {
             let vector = self.vector(stored);
             self.copy(value, Type::VOID, Operands::from_slice(&[first, vector]));
-        } else if stride.abs() == i64::from(ty.bytes()) && self.is_dense(value, ty, stride) {
+        } else if stride.unsigned_abs() == u64::from(ty.bytes()) && self.is_dense(value, ty, stride)
+        {
             self.store_dense(value, first, stride);
         } else {
             for lane in 0..self.width {
