@@ -287,7 +287,7 @@ fn the_most_negative_stride_is_widened() {
     // Each even item has the offset 0.
     let body = "%far: i64 = shl %global_id, 63
          %at: ptr.global = ptr_add %out, %far
-         %odd: i32 = and %id, 1
+         %odd: i64 = and %global_id, 1
          %is_even: bool = icmp.eq %odd, 0
          branch %is_even, even, end
        even:
