@@ -20,11 +20,7 @@ pub(super) fn decided_branches(listing: &Listing, position: usize) -> Vec<Listin
 }
 
 /// A branch straight to where an empty block jumps, if nothing else leads to that block.
-pub(super) fn bypassed_block(listing: &Listing, position: usize) -> Vec<Listing> {
-    bypass(listing, position).into_iter().collect()
-}
-
-fn bypass(listing: &Listing, position: usize) -> Option<Listing> {
+pub(super) fn bypassed_block(listing: &Listing, position: usize) -> Option<Listing> {
     let [label, last] = listing.insts.get(position..)?.first_chunk()?;
     let empty = label.result_id.filter(|_| opcode(label) == Op::Label)?;
     let [next] = targets(last)[..] else { return None };
@@ -44,11 +40,7 @@ fn bypass(listing: &Listing, position: usize) -> Option<Listing> {
 }
 
 /// The body of a function that has one call, in place of that call.
-pub(super) fn inlined_call(listing: &Listing, position: usize) -> Vec<Listing> {
-    inline(listing, position).into_iter().collect()
-}
-
-fn inline(listing: &Listing, position: usize) -> Option<Listing> {
+pub(super) fn inlined_call(listing: &Listing, position: usize) -> Option<Listing> {
     let call = Some(&listing.insts[position]).filter(|inst| opcode(inst) == Op::FunctionCall)?;
     let (callee, caller) = (uses(call).next()?, listing.function_around(position));
     let calls =

@@ -131,7 +131,10 @@ impl Reducer<'_> {
     }
 
     /// Tries the candidates that an edit gives for each instruction, from the end backwards.
-    fn try_each(&mut self, edit: fn(&Listing, usize) -> Vec<Listing>) -> Result<()> {
+    fn try_each<C: IntoIterator<Item = Listing>>(
+        &mut self,
+        edit: fn(&Listing, usize) -> C,
+    ) -> Result<()> {
         let mut from_end = 1;
         while from_end <= self.best.code().len() {
             if !self.keep_one(edit(&self.best, self.best.insts.len() - from_end))? {
@@ -152,7 +155,7 @@ impl Reducer<'_> {
     }
 
     /// Keeps the first candidate that is smaller and still fails, and says whether there was one.
-    fn keep_one(&mut self, candidates: Vec<Listing>) -> Result<bool> {
+    fn keep_one(&mut self, candidates: impl IntoIterator<Item = Listing>) -> Result<bool> {
         for candidate in candidates {
             if self.attempt(candidate)? {
                 return Ok(true);

@@ -1,5 +1,5 @@
-//! Gives a kernel's pointers to bytes the type that they are cast to. A launch still fits, since
-//! every parameter keeps its place and its address space.
+//! Gives a kernel's pointers to bytes the type that they are cast to. Every parameter keeps
+//! its place and its address space.
 
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::Op;
@@ -7,11 +7,7 @@ use rspirv::spirv::Op;
 use super::listing::{Id, Listing, opcode, uses};
 
 /// At a cast of a parameter: each parameter of that type that is only ever cast takes the new type.
-pub(super) fn retyped(listing: &Listing, position: usize) -> Vec<Listing> {
-    retype(listing, position).into_iter().collect()
-}
-
-fn retype(listing: &Listing, position: usize) -> Option<Listing> {
+pub(super) fn retyped(listing: &Listing, position: usize) -> Option<Listing> {
     let (cast, definitions) = (&listing.insts[position], listing.definitions());
     let definition = |id: Id| definitions.get(&id).map(|&at| &listing.insts[at]);
     let source = definition(uses(cast).next().filter(|_| opcode(cast) == Op::Bitcast)?)?;
@@ -20,7 +16,9 @@ fn retype(listing: &Listing, position: usize) -> Option<Listing> {
     let function = listing.function_around(position);
     let code = &listing.insts[listing.code()];
     let users = |id| code.iter().filter(move |inst| uses(inst).any(|used| Some(used) == id));
+    let is_only_cast = |id| users(id).all(|user| opcode(user) == Op::Bitcast);
     if opcode(source) != Op::FunctionParameter
+        || !is_only_cast(source.result_id)
         || opcode(new) != Op::TypePointer
         || pointee.operands.first() != Some(&Operand::LiteralBit32(8))
         || users(listing.insts[function.start].result_id).next().is_some()
@@ -33,8 +31,7 @@ fn retype(listing: &Listing, position: usize) -> Option<Listing> {
     let (header, rest) = edited.insts[function].split_first_mut()?;
     let mut types = vec![Operand::IdRef(header.result_type?)];
     for parameter in rest.iter_mut().filter(|inst| opcode(inst) == Op::FunctionParameter) {
-        let is_only_cast = users(parameter.result_id).all(|user| opcode(user) == Op::Bitcast);
-        if parameter.result_type == old.result_id && is_only_cast {
+        if parameter.result_type == old.result_id && is_only_cast(parameter.result_id) {
             parameter.result_type = new.result_id;
         }
         types.push(Operand::IdRef(parameter.result_type?));
@@ -48,5 +45,5 @@ fn retype(listing: &Listing, position: usize) -> Option<Listing> {
     edited
         .insts
         .insert(listing.code().start, Instruction::new(Op::TypeFunction, None, Some(id), types));
-    users(source.result_id).all(|user| opcode(user) == Op::Bitcast).then_some(edited)
+    Some(edited)
 }
