@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const MUTABLE: &[u64] = &[CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_MUTABLE_KHR, 0];
+pub const MUTABLE: &[u64] = &[CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_MUTABLE_KHR, 0];
 const STATE_FINALIZED: u32 = 2;
 
 #[derive(Clone, Copy)]
@@ -56,12 +56,12 @@ impl Commands {
         ))
     }
 
-    fn replay(self, waits: &[Handle]) -> cl_int {
+    pub fn replay(self, waits: &[Handle]) -> cl_int {
         let (count, waits) = list(waits);
         cl!(clEnqueueCommandBufferKHR(0, null_mut(), self.handle, count, waits, null_mut()))
     }
 
-    fn update(self, configs: &[cl_mutable_dispatch_config_khr]) -> cl_int {
+    pub fn update(self, configs: &[cl_mutable_dispatch_config_khr]) -> cl_int {
         let kinds = vec![CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR; configs.len()];
         let mut configs: Vec<_> =
             configs.iter().map(|config| pointer(config).cast_const()).collect();
@@ -74,11 +74,11 @@ impl Commands {
     }
 }
 
-fn argument<T>(arg_index: u32, value: &T) -> cl_mutable_dispatch_arg_khr {
+pub fn argument<T>(arg_index: u32, value: &T) -> cl_mutable_dispatch_arg_khr {
     cl_mutable_dispatch_arg_khr { arg_index, arg_size: size_of::<T>(), arg_value: pointer(value) }
 }
 
-fn config(
+pub fn config(
     command: Handle,
     arguments: &[cl_mutable_dispatch_arg_khr],
 ) -> cl_mutable_dispatch_config_khr {

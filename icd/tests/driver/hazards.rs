@@ -233,7 +233,7 @@ fn the_device_has_no_more_memory_than_the_process_may() {
     limit_address_space(limit);
     let [all, largest]: [usize; 2] = [CL_DEVICE_GLOBAL_MEM_SIZE, CL_DEVICE_MAX_MEM_ALLOC_SIZE]
         .map(|name| ask!(clGetDeviceInfo(device(), name)).value());
-    assert!(all <= limit && largest == all / 2, "{all} and {largest} of {limit}");
+    assert!(all < limit && largest == all / 2, "{all} and {largest} of {limit}");
 }
 
 #[test]
@@ -300,29 +300,4 @@ fn a_dump_that_cannot_be_written_does_not_fail_the_launch() {
         return assert!(String::from_utf8_lossy(&output.stderr).contains("SPIRLIFT_DUMP: cannot"));
     }
     launch_for_the_first_time();
-}
-
-#[test]
-fn memory_stays_flat_over_cycles_of_each_kind_of_object() {
-    if in_own_process(&[("SPIRLIFT_THREADS", "2")]).is_some() {
-        return;
-    }
-    let session = Session::new();
-    let (kernel, buffer) = (session.kernel(c"scale"), session.buffer(&[1]));
-    set(kernel, 0, buffer);
-    set(kernel, 1, 1);
-    let cycle = || {
-        let memory = make!(clHostMemAllocINTEL(session.context, null(), 100, 0)).unwrap();
-        ok!(clMemBlockingFreeINTEL(session.context, memory));
-        let commands = crate::command_buffers::Commands::new(session, &[]);
-        commands.launch(kernel, 1, &[]).unwrap();
-        ok!(clReleaseCommandBufferKHR(commands.handle));
-        let parts = crate::sub_devices::split(device(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]);
-        parts.unwrap().into_iter().for_each(|part| ok!(clReleaseDevice(part)));
-    };
-    // Released handles are set aside for a while, which takes memory at first.
-    (0..35_000).for_each(|_| cycle());
-    let warm = memory_in_use(1);
-    (0..65_000).for_each(|_| cycle());
-    assert!(memory_in_use(1) < warm + (256 << 10), "{warm} bytes became {}", memory_in_use(1));
 }

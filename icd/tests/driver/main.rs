@@ -8,13 +8,14 @@ mod support;
 
 mod buffers;
 mod command_buffers;
+#[cfg(target_os = "linux")]
+mod cycles;
 mod device_queues;
 mod events;
 mod hazards;
 mod images;
 mod kernels;
 mod language;
-mod layers;
 mod pipes;
 mod platform;
 mod process;

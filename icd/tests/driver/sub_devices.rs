@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const FOUR_UNITS: &[(&str, &str)] = &[("SPIRLIFT_THREADS", "4")];
+pub const FOUR_UNITS: &[(&str, &str)] = &[("SPIRLIFT_THREADS", "4")];
 
 pub fn split(parent: Handle, scheme: &[isize]) -> Result<Vec<Handle>, cl_int> {
     let mut count = 0;
