@@ -105,7 +105,8 @@ fn imports(text: &str, module: &str) -> Vec<String> {
 /// Where an item comes from that the crate's root exports.
 fn definition(import: &str, root: &str) -> Option<String> {
     let name = format!("::{}", import.split("::").next()?);
-    let exports = root.split("\npub use ").skip(1).filter_map(|rest| rest.split_inclusive(';').next());
+    let exports =
+        root.split("\npub use ").skip(1).filter_map(|rest| rest.split_inclusive(';').next());
     exports.flat_map(paths).find(|path| path.ends_with(&name))
 }
 
@@ -129,7 +130,8 @@ fn the_drivers_imports_point_down_its_layers() {
 
 #[test]
 fn every_form_of_import_is_seen() {
-    let code = "use crate::{\n    lock, objects::{queue, event::Event}};\nsuper::super::table::f();";
+    let code =
+        "use crate::{\n    lock, objects::{queue, event::Event}};\nsuper::super::table::f();";
     let found = imports(code, "boundary::entry");
     assert_eq!(found, ["lock", "objects::queue", "objects::event::Event", "table::f"]);
     let root = "\npub use error::Error;\npub use runtime::{\n    Kernel, Program,\n};";

@@ -20,6 +20,14 @@ pub(super) const MOST_DEVICE_EVENTS: cl_uint = 1 << 19;
 pub(super) const MOST_TEXELS: usize = 1 << 16;
 pub(super) const MOST_SLICES: usize = 1 << 11;
 
+/// Programs cut their tiles to the reported size, and these should stay in a core's own cache. A
+/// launch may have more, up to [`spirlift::LOCAL_MEMORY_SIZE`].
+pub(super) const LOCAL_BYTES: cl_ulong = 256 << 10;
+
+/// Constant memory is ordinary memory, so a larger buffer works too. Programs fill what is reported,
+/// expecting it to be small.
+pub(super) const CONSTANT_BUFFER_BYTES: cl_ulong = 32 << 20;
+
 pub(super) const MOST_PACKET_BYTES: cl_uint = 1 << 20;
 
 /// The fields of a recorded launch that can be updated: all of them.

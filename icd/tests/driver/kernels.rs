@@ -225,3 +225,28 @@ fn a_local_argument_may_be_empty() {
     assert_eq!(local.value::<u64>(), 0);
     assert_eq!(session.run(kernel, &[1], &[0], &[]), [1]);
 }
+
+#[test]
+fn a_launch_may_have_more_local_and_constant_memory_than_the_device_reports() {
+    let text =
+        "kernel void k(global int *out, local int *tile, constant int *table, int end, int row) {
+        tile[end - 1] = table[row];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        *out = tile[end - 1];
+    }";
+    let [local, constant] = [CL_DEVICE_LOCAL_MEM_SIZE, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE]
+        .map(|name| ask!(clGetDeviceInfo(device(), name)).value::<usize>());
+    assert_eq!([local, constant], [256 << 10, 32 << 20]);
+    let session = Session::new();
+    let kernel = kernel(session.built_from_source(text, c""), c"k");
+    let mut table = vec![0; constant / 4 + 1];
+    table[constant / 4] = 7;
+    ok!(clSetKernelArg(kernel, 1, 1 << 20, null()));
+    set(kernel, 2, session.buffer(&table));
+    set(kernel, 3, 1 << 18);
+    set(kernel, 4, constant as i32 / 4);
+    assert_eq!(session.run(kernel, &[0], &[1], &[]), [7]);
+    set(kernel, 0, session.buffer(&[0]));
+    ok!(clSetKernelArg(kernel, 1, (1 << 20) + 1, null()));
+    assert_eq!(session.launch(kernel, &[1], &[]), CL_OUT_OF_RESOURCES);
+}

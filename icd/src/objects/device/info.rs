@@ -2,7 +2,7 @@
 
 use opencl_sys::*;
 use sha2::{Digest, Sha256};
-use spirlift::{LOCAL_MEMORY_SIZE, MAX_GROUP_SIZE, SUB_GROUP_SIZES, language_features};
+use spirlift::{MAX_GROUP_SIZE, SUB_GROUP_SIZES, language_features};
 
 use super::Device;
 use crate::Result;
@@ -201,9 +201,8 @@ fn memory(name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY => Answer::flag(true),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => Answer::flag(false),
         CL_DEVICE_GLOBAL_MEM_SIZE => ulong(machine::memory::size()),
-        CL_DEVICE_MAX_MEM_ALLOC_SIZE | CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => {
-            ulong(max_allocation())
-        }
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => ulong(max_allocation()),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => ulong(limits::CONSTANT_BUFFER_BYTES),
         CL_DEVICE_MAX_CONSTANT_ARGS => uint(512),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => uint(8 * BUFFER_ALIGN as cl_uint),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => uint(BUFFER_ALIGN as cl_uint),
@@ -211,7 +210,7 @@ fn memory(name: cl_device_info) -> Option<Answer> {
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => uint(64),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => ulong(processor().cache_bytes),
         CL_DEVICE_LOCAL_MEM_TYPE => uint(CL_GLOBAL),
-        CL_DEVICE_LOCAL_MEM_SIZE => ulong(LOCAL_MEMORY_SIZE),
+        CL_DEVICE_LOCAL_MEM_SIZE => ulong(limits::LOCAL_BYTES),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             size(16 << 20)
         }

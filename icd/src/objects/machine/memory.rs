@@ -6,12 +6,14 @@ use std::sync::OnceLock;
 
 use crate::boundary::system;
 
-/// The least of the physical memory and every limit on the process, in bytes.
+/// The least of the physical memory and every limit on the process, in bytes, less a sixteenth for
+/// the application and the driver themselves. A program that fills the device must not be killed.
 pub(crate) fn size() -> u64 {
     static SIZE: OnceLock<u64> = OnceLock::new();
     *SIZE.get_or_init(|| {
         let read = |path: &Path| read_to_string(path).ok();
-        system::memory_size().min(cgroup_limit(&read).unwrap_or(u64::MAX))
+        let all = system::memory_size().min(cgroup_limit(&read).unwrap_or(u64::MAX));
+        all - all / 16
     })
 }
 
