@@ -122,8 +122,7 @@ impl Args {
             // Cranelift is given no function with wider vectors.
             options = options.vector_bits(128);
         }
-        let has_levels = needs_object && options.pipeline.suits_any_level();
-        let selection = self.selection().target(if has_levels { target } else { target.best() });
+        let selection = self.selection().target(if needs_object { target } else { target.best() });
 
         let watch = Watch::new();
         watch.line.update(|| "reading".to_owned());

@@ -31,6 +31,8 @@ enum Part {
 
 /// The selected kernels and the exported functions, ready to emit.
 pub(crate) struct Lowered {
+    /// The target that was asked for, less the levels that the pipeline cannot serve.
+    pub(super) target: Target,
     /// The oldest is first.
     pub(crate) levels: Vec<Level>,
     /// One for each kernel.
@@ -69,9 +71,13 @@ pub(crate) fn lower(
         parts.push(Part::Exports);
     }
 
+    let target = match program.options().pipeline.suits_any_level() {
+        true => options.target.clone(),
+        false => options.target.best(),
+    };
     // The best level goes first, so that its error is the one to be reported.
     let with_room = |target| (target, Room::for_kernels_of(program.module()));
-    let targets: Vec<_> = options.target.levels().into_iter().rev().map(with_room).collect();
+    let targets: Vec<_> = target.levels().into_iter().rev().map(with_room).collect();
     let jobs: Vec<_> =
         targets.iter().flat_map(|level| parts.iter().map(move |&part| (level, part))).collect();
     progress.parts(jobs.len());
@@ -86,7 +92,7 @@ pub(crate) fn lower(
         let modules = lowered.by_ref().take(parts.len()).collect::<Result<_>>()?;
         levels.insert(0, Level { target, module: join(program.module(), modules)? });
     }
-    Ok(Lowered { levels, groupings })
+    Ok(Lowered { target, levels, groupings })
 }
 
 /// Code for an older CPU is larger, and may pass a limit that the best level's does not.

@@ -103,11 +103,7 @@ impl Object {
     /// # Errors
     /// If a selected kernel does not exist, or a kernel cannot be compiled.
     pub fn new(program: &Program, options: &ObjectOptions) -> Result<Self> {
-        let mut options = options.clone();
-        if !program.options().pipeline.suits_any_level() {
-            options.target = options.target.best();
-        }
-        Self::emit(&lower(program, &options, &())?, &options)
+        Self::emit(&lower(program, options, &())?, options)
     }
 
     pub(crate) fn emit(lowered: &Lowered, options: &ObjectOptions) -> Result<Self> {
@@ -116,7 +112,7 @@ impl Object {
             Facts::new(&lowered.levels, position, grouping, file.stack_bytes[position], options)
         };
         let facts = lowered.groupings.iter().enumerate().map(facts);
-        let interface = Interface::new(&lowered.best().module, facts, options);
+        let interface = Interface::new(lowered, facts, options);
         Ok(Self { file, interface, options: options.clone() })
     }
 

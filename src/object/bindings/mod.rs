@@ -16,11 +16,11 @@ pub(super) use c::c_header;
 pub(super) use names::is_identifier;
 pub(super) use rust::rust_bindings;
 
-use super::ObjectOptions;
 use super::grouping::Grouping;
+use super::{Lowered, ObjectOptions};
 use crate::abi::{MAX_GROUP_SIZE, SMALL, items_in_cache};
 use crate::emit::Level;
-use crate::ir::{Function, KernelInfo, Linkage, Module, Op, Type};
+use crate::ir::{Function, KernelInfo, Linkage, Op, Type};
 use crate::runtime::Shape;
 use crate::target::Target;
 
@@ -43,10 +43,11 @@ struct Export {
 
 impl Interface {
     pub(super) fn new(
-        module: &Module,
+        lowered: &Lowered,
         facts: impl Iterator<Item = Facts>,
         options: &ObjectOptions,
     ) -> Self {
+        let module = &lowered.best().module;
         let functions = || module.functions().map(|(_, function)| function);
         let export = |function: &Function| Export {
             name: function.name.clone(),
@@ -54,7 +55,7 @@ impl Interface {
             result: function.result,
         };
         Self {
-            target: options.target.clone(),
+            target: lowered.target.clone(),
             prefix: options.prefix.clone(),
             kernels: module.kernels.iter().map(|kernel| kernel.info.clone()).zip(facts).collect(),
             exports: functions().filter(|it| it.linkage == Linkage::Public).map(export).collect(),
