@@ -4,8 +4,8 @@
 
 mod common;
 
-use common::{Everywhere, Mode, buffer, fixture, local, value, zeros};
-use spirlift::{Arg, ErrorKind, Kernel, NdRange, Options, Program};
+use common::{Everywhere, MODES, Mode, buffer, fixture, local, value, zeros};
+use spirlift::{Arg, ErrorKind, Kernel, NdRange, Options, Program, Source, SourceOptions};
 
 const FIXTURE: &str = "runtime/launches.O0";
 
@@ -88,6 +88,21 @@ fn ids_past_two_to_the_32_are_right() {
     let visits =
         Everywhere::new(FIXTURE).run("visits", &range, &[zeros::<u32>(40)]).buffer::<u32>(0);
     assert_eq!(visits, (-20..20).map(|id: i32| id as u32).collect::<Vec<_>>());
+}
+
+#[test]
+fn signed_ids_that_wrap_within_a_packet_are_right() {
+    let text = "kernel void k(global int *out) {
+        int i = get_global_id(0);
+        if (i < 0) out[i - INT_MIN + 21] = i; else out[i - (INT_MAX - 20)] = i;
+    }";
+    let compiled = Source::from_text(text).compile(&SourceOptions::default()).unwrap();
+    let range = NdRange::new(&[64]).with_offset(&[(1 << 31) - 21]);
+    let expected: Vec<i32> = (-20..44).map(|step| i32::MAX.wrapping_add(step)).collect();
+    for mode in MODES {
+        let outcome = mode.run(&mode.program(compiled.spirv()), "k", &range, &[zeros::<i32>(64)]);
+        assert_eq!(outcome.unwrap().buffer::<i32>(0), expected, "{mode:?}");
+    }
 }
 
 #[test]

@@ -83,6 +83,28 @@ fn an_ordered_sum_along_a_row_is_unrolled() {
 }
 
 #[test]
+fn an_index_that_promises_not_to_wrap_is_checked_once_by_its_id() {
+    let text = "kernel \"k\" @k
+        function @k(%in: ptr.global, %out: ptr.global) {
+        start:
+          %id: i64 = query.global_id.0
+          %column: i32 = trunc %id
+          %first: i32 = load.4 %in
+          %row: i32 = and %first, 15
+          %index: i32 = add [nsw] %row, %column
+          %wide: i64 = sext %index
+          %bytes: i64 = shl %wide, 2
+          %to: ptr.global = ptr_add %out, %bytes
+          store.4 %to, %column
+          return
+        }";
+    let tidy = [expand_queries::PASS, simplify::PASS, remove_dead_code::PASS];
+    let passes = [&tidy, table::SHAPE, &[split_barriers::PASS, vectorise::PASS]].concat();
+    let large = Context { small_launch: false, ..sized([4, 1, 1]) };
+    assert_snapshot("vectorise__checked_id", &run_passes(&passes, &large, text).to_string());
+}
+
+#[test]
 fn rows_of_a_product_share_a_load_unless_a_bound_parts_them() {
     let text = "kernel \"k\" @k
         function @k(%a: ptr.global, %b: ptr.global, %c: ptr.global, %height: i64) {

@@ -17,6 +17,7 @@
 //!
 //! A widened 32-bit index moves evenly only while it does not wrap. If every iteration accesses an
 //! object of under 2 GiB through it, it cannot: a wrap would move the address further than that.
+//! Nor can a counter plus an invariant, if both additions promise not to.
 
 use rustc_hash::FxHashMap;
 
@@ -81,6 +82,8 @@ fn run(function: &mut Function, buffers_are_small: bool) {
 struct Moving {
     /// Whether that holds only while a narrow index inside it does not wrap.
     may_wrap: bool,
+    /// Whether such a wrap would break a promise, which an index that is accessed has kept.
+    is_promised: bool,
     /// What the loop would save without it.
     cost: u32,
     depth: u8,
@@ -151,6 +154,7 @@ impl Motion<'_> {
         for &arg in inst.args.iter().filter(|&&arg| !self.is_invariant(arg)) {
             let part = self.moving.get(&arg)?;
             whole.may_wrap |= part.may_wrap;
+            whole.is_promised |= part.may_wrap && part.is_promised;
             whole.cost += part.cost / self.uses[arg].max(1);
             whole.depth = whole.depth.max(part.depth + 1);
             parts += 1;
@@ -166,6 +170,8 @@ impl Motion<'_> {
             }
             _ => {
                 whole.may_wrap = !self.cannot_wrap(function, inst.op, inst.args[0]);
+                whole.is_promised =
+                    inst.op == Op::SExt && self.is_offset_counter(function, inst.args[0]);
                 function.ty(inst.args[0]) == Type::I32
             }
         };
@@ -180,6 +186,17 @@ impl Motion<'_> {
                 let step = function.as_signed(function[next].args[1]);
                 function[next].flags.contains(promise) && step.is_some_and(|step| step > 0)
             })
+    }
+
+    /// Whether the value is a rising counter plus an invariant, with no signed wrap in either.
+    fn is_offset_counter(&self, function: &Function, value: Value) -> bool {
+        let inst = &function[value];
+        let suits =
+            |&arg: &Value| self.is_invariant(arg) || self.cannot_wrap(function, Op::SExt, arg);
+        inst.op == Op::Add
+            && inst.flags.contains(Flags::NSW)
+            && inst.args.iter().all(suits)
+            && inst.args.iter().any(|&arg| self.is_invariant(arg))
     }
 
     /// The addresses, or failing that the products, that cost more than a step would.
@@ -204,10 +221,11 @@ impl Motion<'_> {
                 let Some(moving) = self.moving.get(&address) else { continue };
                 let is_small = buffers_are_small
                     || matches!(function.ty(address).space(), Some(Space::Local | Space::Private));
-                let candidate = match moving.may_wrap && !(always_runs && is_small) {
-                    true => self.narrow_index(function, address),
-                    false => Some(address),
-                };
+                let candidate =
+                    match moving.may_wrap && !(always_runs && (is_small || moving.is_promised)) {
+                        true => self.narrow_index(function, address),
+                        false => Some(address),
+                    };
                 let pays =
                     |value: &Value| self.moving[value].cost > UNIT && !chosen.contains(value);
                 chosen.extend(candidate.filter(pays));

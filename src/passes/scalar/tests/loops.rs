@@ -116,6 +116,23 @@ fn an_index_that_may_wrap_becomes_a_pointer_only_in_a_small_launch() {
 }
 
 #[test]
+fn an_offset_counter_becomes_a_pointer_only_if_it_promises_not_to_wrap() {
+    let body = "%index: i32 = add [nsw] %i, %x
+        %wide: i64 = sext %index
+        %bytes: i64 = shl %wide, 2
+        %at: ptr.global = ptr_add %p, %bytes
+        store.4 %at, %i";
+    let steps_pointer = |body: &str| {
+        let text = function(&counted("%n", body, ""));
+        run_passes(&[reduce_strength::PASS], &context(), &text)
+            .to_string()
+            .contains("ptr.global = phi")
+    };
+    assert!(steps_pointer(body));
+    assert!(!steps_pointer(&body.replace("[nsw] ", "")));
+}
+
+#[test]
 fn a_recurrence_is_carried_unless_its_index_may_wrap_or_a_store_interferes() {
     let recurrence = |more: &str| {
         let body = format!(

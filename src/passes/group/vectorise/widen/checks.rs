@@ -30,7 +30,8 @@ impl Widener<'_> {
     /// Whether an address has its stride, given that the first lane accesses it.
     pub(super) fn address_checks(&mut self, address: Value) -> Option<Value> {
         // After a wrap, two lanes would be at least 4 GiB apart in one buffer.
-        if self.small_launch { self.forms[address].no_border } else { self.all_checks(address) }
+        let forms = self.forms[address];
+        self.both(forms.no_wrap_if_accessed.filter(|_| !self.small_launch), forms.no_border)
     }
 
     /// Writes the checks of an instruction: its own, and those of its operands.
@@ -40,21 +41,27 @@ impl Widener<'_> {
             inst.args.iter().filter_map(|&arg| self.shape(arg).stride()).collect();
         let (_, reason) =
             derive(self.source, value, &strides).expect("the analysis found a stride");
-        let (mut no_wrap, mut no_border) = (None, None);
+        let (mut no_wrap, mut no_border, mut if_accessed) = (None, None, None);
         for &arg in &inst.args {
             no_wrap = self.both(no_wrap, self.forms[arg].no_wrap);
             no_border = self.both(no_border, self.forms[arg].no_border);
+            if_accessed = self.both(if_accessed, self.forms[arg].no_wrap_if_accessed);
         }
         let own = self.own_check(value, reason);
         if self.shape(value).assumes().contains(Assumes::NO_WRAP) {
             no_wrap = self.both(no_wrap, own);
+            let own = self.index_check(value, own);
+            if_accessed = self.both(if_accessed, own);
         } else {
             // Arithmetic in 32 bits cannot see a wrap.
             let wrap_matters = reason != Reason::Arithmetic || inst.ty.lane_bits() > 32;
             let inherited = self.both(no_border, no_wrap.take().filter(|_| wrap_matters));
             no_border = self.both(inherited, own);
+            if_accessed = None;
         }
-        (self.forms[value].no_wrap, self.forms[value].no_border) = (no_wrap, no_border);
+        let forms = &mut self.forms[value];
+        (forms.no_wrap, forms.no_border, forms.no_wrap_if_accessed) =
+            (no_wrap, no_border, if_accessed);
     }
 
     fn own_check(&mut self, value: Value, reason: Reason) -> Option<Value> {
@@ -136,7 +143,7 @@ impl Widener<'_> {
     }
 
     /// Whether the lanes of a value do not wrap round the end of the signed or unsigned range.
-    fn stays_in_range(&mut self, value: Value, signed: bool) -> Option<Value> {
+    pub(super) fn stays_in_range(&mut self, value: Value, signed: bool) -> Option<Value> {
         if self.source.op(value) == Op::Param(0) {
             return None;
         }

@@ -10,13 +10,14 @@
 //! 2. A pure instruction is copied with vector operands. It runs for inactive lanes too, which is
 //!    right because no pure operation traps.
 //! 3. An access takes the best form that its address's shape and the mask allow (`memory`,
-//!    `masked`, `atomics`). If that form rests on a check (`checks`), a packet that fails it takes
-//!    a cold path that goes lane by lane (`lanes`), as does anything that has no vector form.
+//!    `masked`, `atomics`). If that form rests on a check (`checks`, `indices`), a packet that fails
+//!    it takes a cold path that goes lane by lane (`lanes`), as does anything with no vector form.
 //! 4. Once every value has its forms, the phis get their inputs.
 
 mod atomics;
 mod checks;
 mod collectives;
+mod indices;
 mod lanes;
 mod masked;
 mod memory;
@@ -42,6 +43,8 @@ struct Forms {
     /// The checks of [`Assumes::NO_WRAP`] and [`Assumes::NO_BORDER`].
     no_wrap: Option<Value>,
     no_border: Option<Value>,
+    /// What is left of `no_wrap` to check if the value goes into an address that is accessed.
+    no_wrap_if_accessed: Option<Value>,
 }
 
 /// Widens a region to `width` lanes. If a packet has coherent branches, `scalar` is the function
@@ -87,9 +90,11 @@ pub(super) fn widen(
         mask: None,
         mask_is_coherent: false,
         restart: None,
+        checked_at_entry: Vec::new(),
         idle: None,
         stages: lanes::Stages::default(),
     };
+    widener.checked_at_entry = widener.ids_to_check_at_entry();
     region.order.iter().for_each(|&block| widener.block(block));
     region.order.iter().for_each(|&block| widener.connect_phis(block));
     function
@@ -116,6 +121,8 @@ struct Widener<'a> {
     /// Whether nearly all packets have all lanes active or none.
     mask_is_coherent: bool,
     restart: Option<Block>,
+    /// Ids whose lanes do not wrap as signed numbers, or the packet starts again.
+    checked_at_entry: Vec<Value>,
     /// What the inactive lanes of a gather read.
     idle: Option<SlotId>,
     stages: lanes::Stages,
@@ -183,11 +190,17 @@ impl Widener<'_> {
                 vector: form(!shape.is_exact(), wide),
                 no_wrap: form(shape.assumes().contains(Assumes::NO_WRAP), Type::BOOL),
                 no_border: form(shape.assumes().contains(Assumes::NO_BORDER), Type::BOOL),
+                no_wrap_if_accessed: None,
             };
+            self.forms[phi.value].no_wrap_if_accessed = self.forms[phi.value].no_wrap;
         }
         for &value in &source[block].insts {
             self.b.loc = source[value].loc;
             self.inst(value);
+            if self.checked_at_entry.contains(&value) {
+                let fits = self.stays_in_range(value, true);
+                self.restart_unless(fits);
+            }
         }
         let condition = source[block].terminator.operands().first();
         self.b.loc = condition.map(|&condition| source[condition].loc).unwrap_or_default();
@@ -294,14 +307,19 @@ impl Widener<'_> {
         let mut terminator = self.source[block].terminator.clone();
         terminator.map_successors(|to| self.start(to));
         if let Terminator::Branch(cond, ..) = &mut terminator {
-            if let Some(agrees) = self.all_checks(*cond) {
-                let (onward, restart) = (self.b.new_block(), self.restart());
-                self.b.branch(agrees, onward, restart);
-                self.b.block = onward;
-            }
+            let agrees = self.all_checks(*cond);
+            self.restart_unless(agrees);
             *cond = self.first(*cond);
         }
         self.b.terminate(terminator);
+    }
+
+    fn restart_unless(&mut self, check: Option<Value>) {
+        if let Some(check) = check {
+            let (onward, restart) = (self.b.new_block(), self.restart());
+            self.b.branch(check, onward, restart);
+            self.b.block = onward;
+        }
     }
 
     /// The block that runs the packet again, in a narrower form.
