@@ -213,7 +213,9 @@ impl Parser<'_> {
         let (file, offset) = self.cx.sources.file_and_offset(self.cx.sources.outermost(span))?;
         let above = file.text[..offset].trim_end_matches([' ', '\t']).strip_suffix('\n')?;
         let mut lines: Vec<&str> = Vec::new();
-        if let Some(above) = above.trim_end_matches([' ', '\t']).strip_suffix("*/") {
+        let is_line_comment = above.rsplit('\n').next()?.trim_start().starts_with("//");
+        let block = above.trim_end_matches([' ', '\t']).strip_suffix("*/");
+        if let Some(above) = block.filter(|_| !is_line_comment) {
             let (before, comment) = above.rsplit_once("/*")?;
             let before = before.trim_end_matches([' ', '\t']);
             if before.is_empty() || before.ends_with('\n') {

@@ -1,5 +1,5 @@
 use crate::testing::assert_snapshot;
-use crate::{ErrorKind, Result, Source, SourceOptions};
+use crate::{ErrorKind, Program, Result, Source, SourceOptions};
 
 fn tree(text: &str) -> Result<String> {
     Source::from_text(text).syntax_tree(&SourceOptions::parse("-cl-std=CL3.0")?)
@@ -23,6 +23,18 @@ fn declarations() {
         static inline void f(size, int size, read_only pipe int, void (^)(void));
         _Static_assert(sizeof(typeof(p)) == 8, \"a\" \"b\");",
     );
+}
+
+#[test]
+fn a_kernel_keeps_the_comment_just_above_it() {
+    let doc = |comment: &str| {
+        let source = Source::from_text(format!("{comment}\nkernel void k() {{}}"));
+        let compiled = source.compile(&SourceOptions::default()).unwrap();
+        Program::new(compiled.spirv()).unwrap().kernel("k").unwrap().info().doc.clone()
+    };
+    assert_eq!(doc("/** Adds. */").as_deref(), Some("Adds."));
+    assert_eq!(doc("// Reads a/*/b/*/").as_deref(), Some("Reads a/*/b/*/"));
+    assert_eq!(doc("// Far away.\n"), None);
 }
 
 #[test]
