@@ -36,6 +36,8 @@ pub(in crate::opencl_c) enum Meaning {
     FenceFor,
     /// An atomic function of OpenCL C 1, which is relaxed.
     OldAtomic(Atomic),
+    /// One from GCC, which takes the same arguments and is sequentially consistent.
+    SyncAtomic(Atomic),
     /// One from C11, which is sequentially consistent unless its arguments say otherwise.
     Atomic(Atomic),
     AtomicInit,

@@ -568,11 +568,58 @@ pub(super) static TABLE: &[Family] = &[
         ("__builtin_isfinite", Test(Op::IsFinite)), ("__builtin_isnormal", Test(Op::IsNormal)),
         ("__builtin_signbit", Test(Op::SignBitSet)),
     ]),
+    of(one(FLOAT), "T, T -> int", &[
+        ("__builtin_isgreater", Test(Op::FOrdGreaterThan)),
+        ("__builtin_isgreaterequal", Test(Op::FOrdGreaterThanEqual)),
+        ("__builtin_isless", Test(Op::FOrdLessThan)),
+        ("__builtin_islessequal", Test(Op::FOrdLessThanEqual)),
+        ("__builtin_islessgreater", Test(Op::FOrdNotEqual)),
+        ("__builtin_isunordered", Test(Op::Unordered)),
+    ]),
+    of(FIXED, "float -> float", &[("__builtin_nearbyintf", Extended(rint))]),
+    of(FIXED, "double -> double", &[("__builtin_nearbyint", Extended(rint))]),
     // Each operand keeps its value, whatever the type of the result.
     of(one(INTEGER), "promoted, promoted, out T* -> bool", &[
         ("__builtin_add_overflow", Gnu(G::Overflows(Op::IAdd))),
         ("__builtin_sub_overflow", Gnu(G::Overflows(Op::ISub))),
         ("__builtin_mul_overflow", Gnu(G::Overflows(Op::IMul))),
+    ]),
+    of(FIXED, "int, int, out int* -> bool", &[
+        ("__builtin_sadd_overflow", Gnu(G::Overflows(Op::IAdd))),
+        ("__builtin_ssub_overflow", Gnu(G::Overflows(Op::ISub))),
+        ("__builtin_smul_overflow", Gnu(G::Overflows(Op::IMul))),
+    ]),
+    of(FIXED, "uint, uint, out uint* -> bool", &[
+        ("__builtin_uadd_overflow", Gnu(G::Overflows(Op::IAdd))),
+        ("__builtin_usub_overflow", Gnu(G::Overflows(Op::ISub))),
+        ("__builtin_umul_overflow", Gnu(G::Overflows(Op::IMul))),
+    ]),
+    of(FIXED, "long, long, out long* -> bool", &[
+        ("__builtin_saddl_overflow", Gnu(G::Overflows(Op::IAdd))),
+        ("__builtin_ssubl_overflow", Gnu(G::Overflows(Op::ISub))),
+        ("__builtin_smull_overflow", Gnu(G::Overflows(Op::IMul))),
+        ("__builtin_saddll_overflow", Gnu(G::Overflows(Op::IAdd))),
+        ("__builtin_ssubll_overflow", Gnu(G::Overflows(Op::ISub))),
+        ("__builtin_smulll_overflow", Gnu(G::Overflows(Op::IMul))),
+    ]),
+    of(FIXED, "ulong, ulong, out ulong* -> bool", &[
+        ("__builtin_uaddl_overflow", Gnu(G::Overflows(Op::IAdd))),
+        ("__builtin_usubl_overflow", Gnu(G::Overflows(Op::ISub))),
+        ("__builtin_umull_overflow", Gnu(G::Overflows(Op::IMul))),
+        ("__builtin_uaddll_overflow", Gnu(G::Overflows(Op::IAdd))),
+        ("__builtin_usubll_overflow", Gnu(G::Overflows(Op::ISub))),
+        ("__builtin_umulll_overflow", Gnu(G::Overflows(Op::IMul))),
+    ]),
+    of(ATOMIC_INTEGERS, "shared volatile T*, T -> T", &[
+        ("__sync_fetch_and_add", SyncAtomic(A::Add)),
+        ("__sync_fetch_and_sub", SyncAtomic(A::Subtract)),
+        ("__sync_fetch_and_and", SyncAtomic(A::And)),
+        ("__sync_fetch_and_or", SyncAtomic(A::Or)),
+        ("__sync_fetch_and_xor", SyncAtomic(A::Xor)),
+        ("__sync_lock_test_and_set", SyncAtomic(A::Exchange)),
+    ]),
+    of(ATOMIC_INTEGERS, "shared volatile T*, T, T -> T", &[
+        ("__sync_val_compare_and_swap", SyncAtomic(A::CompareExchange)),
     ]),
     of(FIXED, "out void*, in const void*, size_t -> void", &[
         ("__builtin_memcpy", Gnu(G::Copy)), ("__builtin_memmove", Gnu(G::Move)),

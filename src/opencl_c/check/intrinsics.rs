@@ -137,8 +137,7 @@ pub(super) fn is_builtin(name: &str, language: &Language) -> bool {
 
 /// The answer to `__has_builtin`.
 pub(in crate::opencl_c) fn has_builtin(name: &str) -> bool {
-    WITH_SYNTAX.contains(&name)
-        || (name.starts_with("__builtin_") && is_builtin(name, &newest_language()))
+    WITH_SYNTAX.contains(&name) || (name.starts_with("__") && is_builtin(name, &newest_language()))
 }
 
 impl<'a> Checker<'a> {

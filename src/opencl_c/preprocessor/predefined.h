@@ -42,6 +42,14 @@
 #define __PTRDIFF_TYPE__ long
 #define __INTPTR_TYPE__ long
 #define __UINTPTR_TYPE__ unsigned long
+#define __INT8_TYPE__ signed char
+#define __UINT8_TYPE__ unsigned char
+#define __INT16_TYPE__ short
+#define __UINT16_TYPE__ unsigned short
+#define __INT32_TYPE__ int
+#define __UINT32_TYPE__ unsigned int
+#define __INT64_TYPE__ long
+#define __UINT64_TYPE__ unsigned long
 
 // The limits of integers.
 #define CHAR_BIT 8

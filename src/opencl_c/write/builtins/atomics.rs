@@ -72,13 +72,19 @@ impl Writer<'_> {
         self.core(Op::ShiftRightLogical, TypeId::UINT, &[semantics, places])
     }
 
-    pub(super) fn old_atomic(&mut self, op: Atomic, arguments: &[Argument], result: TypeId) -> Id {
+    pub(super) fn old_atomic(
+        &mut self,
+        op: Atomic,
+        order: Semantics,
+        arguments: &[Argument],
+        result: TypeId,
+    ) -> Id {
         let object = self.pointee(arguments[0].id, arguments[0].ty);
         let mut values = ids(&arguments[1..]);
         // SPIR-V takes the new value before the expected one.
         values.reverse();
         let scope = if object.space == Space::Local { Scope::Workgroup } else { Scope::Device };
-        self.atomic_instruction(op, object, scope, [Semantics::empty(); 2], &values, result)
+        self.atomic_instruction(op, object, scope, [order; 2], &values, result)
     }
 
     pub(super) fn atomic(&mut self, op: Atomic, arguments: &[Argument], result: TypeId) -> Id {

@@ -7,7 +7,7 @@ mod images;
 mod intrinsics;
 mod numbers;
 
-use rspirv::spirv::{Op, OpenclStd100Op as ClOp};
+use rspirv::spirv::{MemorySemantics, Op, OpenclStd100Op as ClOp};
 use smallvec::SmallVec;
 
 use super::Writer;
@@ -81,7 +81,12 @@ impl Writer<'_> {
             Meaning::Barrier(scope) => self.barrier(scope, arguments),
             Meaning::Fence(order) => self.fence(order, arguments),
             Meaning::FenceFor => self.fence_for(arguments[0]),
-            Meaning::OldAtomic(op) => self.old_atomic(op, arguments, result),
+            Meaning::OldAtomic(op) => {
+                self.old_atomic(op, MemorySemantics::empty(), arguments, result)
+            }
+            Meaning::SyncAtomic(op) => {
+                self.old_atomic(op, MemorySemantics::SEQUENTIALLY_CONSISTENT, arguments, result)
+            }
             Meaning::Atomic(op) => self.atomic(op, arguments, result),
             Meaning::AtomicInit => {
                 self.store(self.pointee(arguments[0].id, arguments[0].ty), arguments[1].id);
