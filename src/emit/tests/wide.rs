@@ -119,6 +119,33 @@ fn an_instruction_has_the_origin_that_it_was_made_for_or_none() {
 }
 
 #[test]
+fn a_loop_with_work_after_its_test_is_rotated() {
+    let text = "function @f(%p: ptr.global, %n: i64) public {
+        start:
+          jump again
+        again:
+          %i: i64 = phi start: 0, latch: %next
+          %x: i32x8 = load.4 %p
+          %more: bool = icmp.ult %i, %n
+          branch %more, latch, done
+        latch:
+          %doubled: i32x8 = add %x, %x
+          store.4 %p, %doubled
+          %next: i64 = add %i, 1
+          jump again
+        done:
+          %is_last: bool = icmp.eq %i, %n
+          store.1 %p, %is_last
+          return
+        }";
+    let target = Target::reference();
+    assert_snapshot(
+        "x64__rotated",
+        &asm(&lowered(parse(text).unwrap(), &target), &target).unwrap(),
+    );
+}
+
+#[test]
 fn wide_code_is_refused_by_name_where_there_is_none() {
     let wide = lowered(parse(SCALE).unwrap(), &Target::reference());
     let narrow = Target::reference().with_vector_bits(128).unwrap();

@@ -137,6 +137,9 @@ fn assigned(inst: &Inst, allocations: &[Allocation]) -> Inst {
 }
 
 /// A listing as the allocator sees it: without its labels, and with its blocks numbered in order.
+///
+/// It is not told which blocks are cold. That gains the hot ones nothing that could be measured,
+/// and leaves the counter of a cold loop in memory.
 struct Problem<'a> {
     insts: Vec<&'a Inst>,
     operands: Vec<regalloc2::Operand>,
@@ -155,7 +158,6 @@ struct BlockInfo {
     arguments: Vec<VReg>,
     successors: smallvec::SmallVec<[Block; 2]>,
     predecessors: smallvec::SmallVec<[Block; 2]>,
-    is_cold: bool,
 }
 
 fn virtual_registers(inst: &Inst) -> Vec<VReg> {
@@ -192,7 +194,6 @@ impl<'a> Problem<'a> {
             let info = &mut problem.blocks[number.index()];
             info.insts = start..problem.insts.len();
             info.params = virtual_registers(&block[0]);
-            info.is_cold = listing.labels[label].is_cold;
             if matches!(last.action, Action::Jump(_)) {
                 info.arguments = virtual_registers(last);
             }
@@ -258,10 +259,6 @@ impl regalloc2::Function for Problem<'_> {
 
     fn block_params(&self, block: Block) -> &[VReg] {
         &self.blocks[block.index()].params
-    }
-
-    fn is_block_cold(&self, block: Block) -> bool {
-        self.blocks[block.index()].is_cold
     }
 
     fn is_ret(&self, inst: regalloc2::Inst) -> bool {

@@ -2,7 +2,8 @@
 //!
 //! Blocks keep their order, in which each loop is contiguous, except that cold ones go last. Most
 //! of the blocks that were put on edges for the allocator's moves got none, and are skipped. A
-//! jump to the next block is dropped.
+//! jump to the next block is dropped. A loop that ends with a test and then a block that jumps back
+//! is rotated: that block goes before the header and falls into it, so each round has one jump.
 //!
 //! ```text
 //!       branch.b edge, done            again: ...
@@ -10,13 +11,14 @@
 //! done: ...                            done:  ...
 //! ```
 
-use super::code::{Action, Inst, Label, Listing};
+use super::code::{Action, Inst, Label, LabelInfo, Listing};
 
 pub(super) fn arrange(listing: &mut Listing) {
-    let targets = final_targets(listing);
+    let (targets, mut labels) = (final_targets(listing), listing.labels.clone());
     let mut blocks: Vec<_> =
         listing.blocks().filter(|&(label, _)| targets[label] == label).collect();
-    blocks.sort_by_key(|&(label, _)| listing.labels[label].is_cold);
+    blocks.sort_by_key(|&(label, _)| labels[label].is_cold);
+    rotate_loops(&mut blocks, &mut labels, &targets);
 
     let mut insts = Vec::with_capacity(listing.insts.len());
     for (position, &(_, block)) in blocks.iter().enumerate() {
@@ -31,7 +33,7 @@ pub(super) fn arrange(listing: &mut Listing) {
                 // further on: a loop then takes one jump for each round.
                 let (yes, no) = (targets[yes], targets[no]);
                 let is_reversed =
-                    Some(yes) == next || (Some(no) != next && listing.labels[no].heads_hot_loop);
+                    Some(yes) == next || (Some(no) != next && labels[no].heads_hot_loop);
                 let (condition, taken, otherwise) =
                     if is_reversed { (condition.negated(), no, yes) } else { (condition, yes, no) };
                 insts.push(with(Action::JumpIf(condition, taken)));
@@ -47,6 +49,31 @@ pub(super) fn arrange(listing: &mut Listing) {
         }
     }
     listing.insts = insts;
+    listing.labels = labels;
+}
+
+/// Moves the block that jumps back to an inner loop's header to before that header, if the block
+/// before it is a test that either goes there or falls out of the loop.
+fn rotate_loops(blocks: &mut [(Label, &[Inst])], labels: &mut [LabelInfo], targets: &[Label]) {
+    let ending = |block: &[Inst]| block[block.len() - 1].action.clone();
+    let mut header = None;
+    for position in 1..blocks.len().saturating_sub(1) {
+        let ((label, block), after) = (blocks[position], blocks[position + 1].0);
+        if labels[label].heads_hot_loop {
+            header = Some(position);
+        } else if let Some(start) = header
+            && let Action::Jump(to) = ending(block)
+            && targets[to] == blocks[start].0
+            && let Action::Branch(_, yes, no) = ending(blocks[position - 1].1)
+            && [[label, after], [after, label]].contains(&[targets[yes], targets[no]])
+            && !labels[label].is_cold
+        {
+            labels[blocks[start].0].heads_hot_loop = false;
+            labels[label].heads_hot_loop = true;
+            blocks[start..=position].rotate_right(1);
+            header = None;
+        }
+    }
 }
 
 /// For each label, the first block with something in it that control comes to from there.

@@ -5,7 +5,7 @@
 //!
 //! Work that only a rare path or a loop's exit needs is then not done on the others, and holds no
 //! register there. Nothing moves into a loop, and nothing moves that would keep more values live,
-//! unless it goes to a cold block.
+//! unless it goes to a cold block, or is a comparison that joins its branch.
 //!
 //! ```text
 //! start: %lane = extract.3 %v          start: branch %c, rare, done
@@ -15,7 +15,7 @@
 
 use crate::analysis::loops::Structure;
 use crate::analysis::properties::Properties;
-use crate::ir::{Block, Dominators, Function, IdMap, Value};
+use crate::ir::{Block, Dominators, Function, IdMap, Op, Value};
 use crate::passes::{Context, Pass};
 
 pub(crate) const PASS: Pass =
@@ -61,11 +61,12 @@ fn pays(function: &Function, structure: &Structure, value: Value, from: Block, t
     let Structure { dominators, loops, .. } = structure;
     let inst = &function[value];
     let operands = || inst.args.iter().filter(|&&arg| !function.op(arg).is_floating()).count();
+    let is_tested = matches!(inst.op, Op::Icmp(_)) && function[to].terminator.operands() == [value];
     to != from
         && inst.op.is_pure()
         && dominators.dominates(from, to)
         && loops.of(to).is_none_or(|id| loops.contains(id, from))
-        && (function[to].cold || operands() <= 1)
+        && (function[to].cold || is_tested || operands() <= 1)
 }
 
 struct Uses<'a> {

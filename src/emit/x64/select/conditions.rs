@@ -39,10 +39,12 @@ impl Selector<'_> {
         self.push(Action::Branch(condition, yes, no), &[]);
     }
 
-    /// A comparison's result as a byte.
+    /// A comparison's result as 0 or 1. `setcc` keeps the rest of its register, so unless that is
+    /// cleared first, it waits for whatever last wrote there.
     pub(super) fn truth(&mut self, comparison: Value) -> Reg {
+        let cleared = self.integer_constant(0);
         let condition = self.compare(comparison, true);
-        self.make_integer(table::conditional(condition), 1, &[])
+        self.update(table::conditional(condition), 1, cleared, &[])
     }
 
     /// Sets the flags, and gives the condition that they meet if a bool is true.

@@ -147,6 +147,9 @@ impl Selector<'_> {
         if bytes == 8 || (!signed && self.is_zero_extended(a)) {
             return self.register(a);
         }
+        if let Some(number) = self.immediate(a) {
+            return self.integer_constant(i64::from(number) as u64);
+        }
         let (op, written) = if signed { (Op::SExt, 8) } else { (Op::ZExt, 4) };
         let source = self.source(a, bytes);
         self.make(table::integer(op).at(bytes), INTEGER, written, &[source])
@@ -157,7 +160,7 @@ impl Selector<'_> {
         use Op::*;
         let ty = self.ty(value);
         match self.op(value) {
-            Const(_) | Load(_) | Extract(_) | ZExt => true,
+            Const(_) | Load(_) | Extract(_) | ZExt | Icmp(_) | Fcmp(_) => true,
             Add | Sub | Mul | And | Or | Xor | Shl | LShr | Clz | Ctz | Popcount => ty == Type::I32,
             _ => false,
         }
