@@ -6,7 +6,7 @@ use std::fmt;
 
 use target_lexicon::{Architecture, Triple};
 
-pub(crate) use self::vectors::VectorUnit;
+pub(crate) use self::vectors::{VectorUnit, latency};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The widths of vector register that a user can choose between.

@@ -1,6 +1,6 @@
 //! What the passes know about a target's vector instructions: one table for each set of them.
 
-use crate::ir::{Op, Type};
+use crate::ir::{MachineOp, Op, Type};
 
 /// A set of vector instructions, with its registers and costs.
 #[derive(Debug, PartialEq)]
@@ -53,6 +53,22 @@ impl Costs {
             Op::Rotl => self.rotation,
             _ => 1.0,
         }
+    }
+}
+
+/// The cycles from the operands of an instruction to its result of this type, as on Zen 3.
+pub(crate) fn latency(op: Op, ty: Type) -> u8 {
+    match op {
+        Op::Bitcast | Op::PtrAdd | Op::Machine(MachineOp::Low) => 0,
+        Op::FDiv | Op::Sqrt | Op::SDiv | Op::UDiv | Op::SRem | Op::URem => 12,
+        Op::Gather(_) => 20,
+        Op::Load(_) | Op::LoadMasked(_) => 6,
+        Op::Fma | Op::Mul | Op::FToS | Op::FToU | Op::Extract(_) => 4,
+        Op::Machine(MachineOp::High | MachineOp::Halves(..) | MachineOp::Permute) => 3,
+        Op::Fcmp(_) | Op::Machine(MachineOp::Fcmp(_)) => 2,
+        Op::Machine(_) | Op::Splat | Op::Select => 1,
+        _ if ty.is_float() => 3,
+        _ => 1,
     }
 }
 

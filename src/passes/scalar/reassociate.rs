@@ -5,7 +5,8 @@
 //! of one of them can take its leaves in any order. Those from outside the cycle go first, and the
 //! others by how long after the loop's phis they are ready.
 //!
-//! It looks at loops of one block, and leaves sums alone that promise not to wrap.
+//! It looks at loops of one block, and at long blocks, which are often a recurrence unrolled. It
+//! leaves sums alone that promise not to wrap.
 //!
 //! ```text
 //! %t    = add %sum, %x              %t    = add %x, %y
@@ -32,14 +33,22 @@ pub(crate) const PASS: Pass = Pass::per_function(
 /// A larger tree stays as it is, since all its leaves would be live at once.
 const MOST_LEAVES: usize = 8;
 
+/// The processor cannot overlap a block of this many instructions with what comes next.
+const LONG_BLOCK: usize = 200;
+
+fn is_loop(function: &Function, block: Block) -> bool {
+    function[block].terminator.successors().contains(&block)
+}
+
 fn run(function: &mut Function) {
-    let is_loop = |&block: &Block| function[block].terminator.successors().contains(&block);
-    let loops: Vec<Block> = function.blocks().filter(is_loop).collect();
-    if loops.is_empty() {
+    let is_long = |block: Block| function[block].insts.len() >= LONG_BLOCK;
+    let chosen = function.blocks().filter(|&block| is_loop(function, block) || is_long(block));
+    let chosen: Vec<Block> = chosen.collect();
+    if chosen.is_empty() {
         return;
     }
     let uses = function.use_counts();
-    for block in loops {
+    for block in chosen {
         shorten(function, block, &uses);
     }
 }
@@ -101,8 +110,12 @@ fn shorten(function: &mut Function, block: Block, uses: &IdMap<Value, u32>) {
     }
 }
 
-/// The strongly connected components of the block's values, with no heights yet.
+/// The strongly connected components of the block's values, with no heights yet. A block that is
+/// no loop counts as one.
 fn cycles(function: &Function, block: Block) -> Standings {
+    if !is_loop(function, block) {
+        return function[block].values().map(|it| (it, Standing { cycle: 0, height: 0 })).collect();
+    }
     let mut graph: DiGraph<Value, ()> = DiGraph::new();
     let nodes: FxHashMap<Value, NodeIndex> =
         function[block].values().map(|value| (value, graph.add_node(value))).collect();

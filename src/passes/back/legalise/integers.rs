@@ -25,10 +25,24 @@ impl Registers<'_> {
             let products = self.full_products(a, b, false);
             return self.truncate(products, Type::I8);
         }
-        if self.is_avx2 && self.shape(a).lane_bits() == 64 {
-            return self.map([a, b], |r, [a, b]| r.multiply_longs(a, b));
-        }
-        self.lanewise(Op::Mul, [a, b], Flags::empty())
+        self.map([a, b], |r, [a, b]| match r.ty(a).lane_bits() {
+            64 if let Some(product) = r.multiply_by_shifts(a, b) => product,
+            64 if r.is_avx2 => r.multiply_longs(a, b),
+            _ => r.binary(Op::Mul, a, b),
+        })
+    }
+
+    /// A product with a constant that is the sum or difference of two powers of two.
+    fn multiply_by_shifts(&mut self, a: Value, factor: Value) -> Option<Value> {
+        let factor = self.as_const(factor).filter(|_| !self.fits_word(a, false))?;
+        let lowest = factor & factor.wrapping_neg();
+        let choices = [(Op::Add, factor - lowest), (Op::Sub, factor.wrapping_add(lowest))];
+        let (op, highest) = choices.into_iter().find(|choice| choice.1.is_power_of_two())?;
+        let [high, low] = [highest, lowest].map(|power| match power {
+            1 => a,
+            _ => self.shift_by(Op::Shl, a, power.ilog2().into()),
+        });
+        Some(self.binary(op, high, low))
     }
 
     /// Long multiplication in 32-bit digits, without the products that are known to be zero.

@@ -19,15 +19,16 @@
 //! If the target has AVX2, a function that has a vector of more than 128 bits gets wide registers
 //! and AVX2's instructions. Any other function gets 128-bit registers and Cranelift's instructions.
 //!
-//! This file walks the function, `split` decides what each instruction becomes, and `calls` does
-//! the same for signatures. The other files know only registers: they are methods of
-//! [`Registers`], which never builds one value twice. So they ask freely for what they need, and
-//! what goes unused is swept away at the end.
+//! This file walks the function, `split` decides what each instruction becomes, and `calls` and
+//! `lane_tests` do the same for signatures and for comparisons of single lanes. The other files know
+//! only registers: they are methods of [`Registers`], which never builds one value twice. So they
+//! ask freely for what they need, and what goes unused is swept away at the end.
 
 mod calls;
 mod convert;
 mod halves;
 mod integers;
+mod lane_tests;
 mod masks;
 mod memory;
 mod registers;
@@ -38,6 +39,7 @@ mod split;
 mod tests;
 mod widths;
 
+use self::lane_tests::LaneTests;
 use self::registers::{Registers, Vector};
 use self::widths::MaskWidths;
 use crate::analysis::loops::Structure;
@@ -66,6 +68,7 @@ fn legalise(function: &mut Function, context: &Context) -> Result<()> {
     let structure = Structure::new(function);
     let mut legaliser = Legaliser {
         widths: MaskWidths::new(function, &structure.cfg),
+        lane_tests: LaneTests::new(function),
         defining_blocks: function.defining_blocks(),
         parts: IdMap::with_capacity(function.value_capacity()),
         result_address: None,
@@ -104,6 +107,7 @@ fn uses_avx2(function: &Function, target: &Target) -> Result<bool> {
 struct Legaliser<'f> {
     r: Registers<'f>,
     widths: MaskWidths,
+    lane_tests: LaneTests,
     /// The blocks that defined the original values.
     defining_blocks: IdMap<Value, Option<Block>>,
     /// What stands for each original value: its registers, or another scalar.
@@ -144,6 +148,8 @@ impl Legaliser<'_> {
                 let parts = self.split(value, &inst.clone());
                 self.define(value, parts);
                 growth::check(self.r.b.function.value_capacity() - self.first_new)?;
+            } else if let Some(test) = self.test_lanes(value) {
+                self.define(value, Operands::from_slice(&[test]));
             } else {
                 for arg in &mut self.r.b.function[value].args {
                     *arg = self.parts[*arg].first().copied().unwrap_or(*arg);

@@ -149,6 +149,8 @@ impl Registers<'_> {
     fn shift_all(&mut self, op: Op, a: Value, count: Value) -> Value {
         let bits = self.ty(a).lane_bits();
         let op = match op {
+            // More of the processor's units add than shift.
+            Op::Shl if self.as_const(count) == Some(1) => return self.binary(Op::Add, a, a),
             Op::AShr if self.is_avx2 && matches!(bits, 8 | 64) => {
                 return self.shift_with_sign(a, |r, a| r.shift_all(Op::LShr, a, count));
             }

@@ -164,7 +164,7 @@ impl Legaliser<'_> {
         }
     }
 
-    fn binary(&mut self, op: Op, a: &Vector, b: &Vector, flags: Flags) -> Vector {
+    pub(super) fn binary(&mut self, op: Op, a: &Vector, b: &Vector, flags: Flags) -> Vector {
         let r = &mut self.r;
         match op {
             Op::Icmp(cond) => r.map([a, b], |r, [a, b]| r.compare_ints(cond, a, b)),

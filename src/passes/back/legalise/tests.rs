@@ -150,3 +150,38 @@ fn a_mask_keeps_the_width_of_its_comparison_round_a_loop() {
         }",
     );
 }
+
+#[test]
+fn comparisons_of_most_lanes_become_tests_of_bits() {
+    let lane = |lane: usize| {
+        format!(
+            "%a{lane}: i32 = extract.{lane} %a
+             %b{lane}: i32 = extract.{lane} %b
+             %less{lane}: bool = icmp.ult %a{lane}, %b{lane}
+             %small{lane}: bool = icmp.slt %a{lane}, %bound\n"
+        )
+    };
+    let lanes: String = [0, 1, 3, 6].map(lane).concat();
+    let body = "%first: bool = or %less0, %less1
+        %any: bool = or %first, %less3
+        %mixed: bool = and %any, %less6
+        %pair: bool = and %small0, %small6
+        %other: bool = and %small1, %small3
+        %all: bool = and %pair, %other
+        store.1 %p, %mixed
+        store.1 %q, %all";
+    let loads = "%a: i32x8 = load.4 %p \n %b: i32x8 = load.4 %q \n %bound: i32 = load.4 %q";
+    check("lane_tests", &format!("{loads}\n{lanes}{body}"));
+}
+
+#[test]
+fn long_lanes_are_multiplied_by_shifts_where_two_will_do() {
+    check(
+        "shifted_products",
+        "%a: i64x2 = load.8 %p
+         %sum: i64x2 = mul %a, 3
+         %difference: i64x2 = mul %sum, 56
+         %neither: i64x2 = mul %difference, -8
+         store.8 %q, %neither",
+    );
+}

@@ -6,7 +6,6 @@
 
 use super::graph::Graph;
 use super::order::Order;
-use crate::ir::{Inst, MachineOp, Op};
 
 /// How many instructions can wait for their operands at once.
 const WINDOW: usize = 64;
@@ -16,22 +15,6 @@ const SLOTS_PER_CYCLE: u32 = 4;
 
 /// A value that gets no register is stored and loaded again.
 const SLOTS_PER_SPILL: u32 = 2;
-
-/// The cycles from an instruction's operands to its result.
-pub(super) fn latency(inst: &Inst) -> u8 {
-    match inst.op {
-        Op::Bitcast | Op::PtrAdd | Op::Machine(MachineOp::Low) => 0,
-        Op::FDiv | Op::Sqrt | Op::SDiv | Op::UDiv | Op::SRem | Op::URem => 12,
-        Op::Gather(_) => 20,
-        Op::Load(_) | Op::LoadMasked(_) => 6,
-        Op::Fma | Op::Mul | Op::FToS | Op::FToU | Op::Extract(_) => 4,
-        Op::Machine(MachineOp::High | MachineOp::Halves(..) | MachineOp::Permute) => 3,
-        Op::Machine(MachineOp::Fcmp(_)) => 2,
-        Op::Machine(_) | Op::Splat => 1,
-        _ if inst.ty.is_float() => 3,
-        _ => 1,
-    }
-}
 
 /// How long the block takes in this order.
 pub(super) fn slots(graph: &Graph, order: &Order) -> u32 {

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::loops::Loops;
 use crate::ir::{Block, Flags, Function, IdMap, MachineOp, Op, Space, Type, Value};
+use crate::target::latency;
 
 /// In longer blocks, the moves that a loop's back edge needs are too few to be worth a search.
 const LONGEST_SEARCHED: usize = 256;
@@ -126,7 +127,7 @@ impl Graph {
             _ => false,
         };
         let (operands, follows) = Default::default();
-        let (class, latency) = (Class::of(inst.ty), super::estimate::latency(inst));
+        let (class, latency) = (Class::of(inst.ty), latency(inst.op, inst.ty));
         self.nodes.push(Node {
             class,
             outlives,

@@ -56,13 +56,17 @@ fn best_order(graph: &Graph, registers: usize) -> Order {
     if lockstep.spills == 0 {
         return lockstep;
     }
-    // Step 2: try orders that turn to saving registers sooner, and keep the fastest.
+    // Step 2: try orders that turn to saving registers sooner, and keep the fastest. One that
+    // saves few spills is not worth the chains that it separates.
+    let most_spills = lockstep.spills * 3 / 4;
     let timed = |order: Order| (estimate::slots(graph, &order), order);
     let mut best = timed(lockstep);
     for threshold in [registers - 1, registers / 2] {
         if best.1.spills > 0 {
-            let other = timed(Order::new(graph, threshold, registers));
-            best = std::cmp::min_by_key(best, other, |&(slots, _)| slots);
+            let other = Order::new(graph, threshold, registers);
+            if other.spills <= most_spills {
+                best = std::cmp::min_by_key(best, timed(other), |&(slots, _)| slots);
+            }
         }
     }
     best.1
