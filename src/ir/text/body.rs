@@ -32,8 +32,8 @@ pub(super) fn parse_function<'l, 't>(
     function.linkage = head.eat_with(Linkage::from_name).unwrap_or(Linkage::Internal);
     function.inlining = head.eat_with(Inlining::from_name).unwrap_or(Inlining::Auto);
     if head.eat_word("width") {
-        function.width = head.read("a width from 1 to 32", |word| {
-            word.parse().ok().filter(|width| (1..=32).contains(width))
+        function.width = head.read("a width from 1 to 64", |word| {
+            word.parse().ok().filter(|width| (1..=64).contains(width))
         })?;
     }
     if head.eat_word("narrower") {

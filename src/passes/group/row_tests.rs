@@ -141,6 +141,50 @@ fn rows_of_a_product_share_a_load_unless_a_bound_parts_them() {
 }
 
 #[test]
+fn a_row_of_narrow_numbers_is_converted_before_its_loop() {
+    let product = |ty: &str, shift: u32, convert: &str| {
+        format!(
+            "kernel \"k\" @k
+            function @k(%a: ptr.global, %b: ptr.global, %c: ptr.global) {{
+            start:
+              %x: i64 = query.global_id.0
+              %y: i64 = query.global_id.1
+              %column: i64 = shl %x, 2
+              %row: i64 = shl %y, 9
+              %left: ptr.global = ptr_add %a, %row
+              %top: ptr.global = ptr_add %b, %column
+              jump again
+            again:
+              %k: i64 = phi start: 0, again: %next
+              %so_far: f32 = phi start: 0.0, again: %sum
+              %bytes: i64 = shl %k, {shift}
+              %across: ptr.global = ptr_add %left, %bytes
+              %lines: i64 = shl %k, 7
+              %down: ptr.global = ptr_add %top, %lines
+              %narrow: {ty} = load.1 %across
+              {convert}
+              %other: f32 = load.4 %down
+              %sum: f32 = fma %one, %other, %so_far
+              %next: i64 = add %k, 1
+              %more: bool = icmp.ult %next, 37
+              branch %more, again, done
+            done:
+              %place: i64 = add %row, %column
+              %to: ptr.global = ptr_add %c, %place
+              store.4 %to, %sum
+              return
+            }}"
+        )
+    };
+    let passes = [split_barriers::PASS, vectorise::PASS];
+    check(&passes, [4, 4, 1], "halves", &product("i16", 1, "%one: f32 = decode_half %narrow"));
+    let bytes = product("i8", 0, "%word: i32 = sext %narrow\n%one: f32 = s_to_f %word");
+    let module =
+        run_passes(&[&[simplify::PASS], table::SHAPE, &passes].concat(), &sized([4, 4, 1]), &bytes);
+    assert!(module.to_string().contains("i8x16 = load"), "{module}");
+}
+
+#[test]
 fn a_conditional_store_within_a_tile_is_blended_and_one_that_may_leave_it_is_not() {
     let text = "variable @tile local size 32 align 4
         kernel \"k\" @k

@@ -259,6 +259,105 @@ fn a_clamped_index_is_checked_and_loaded_as_a_vector() {
 }
 
 #[test]
+fn bytes_at_a_clamped_index_are_loaded_through_a_vector_of_indices() {
+    check_vectorised(
+        "clamped_bytes",
+        "%index: i32 = umin %id, %n
+         %wide: i64 = zext %index
+         %at: ptr.global = ptr_add %in, %wide
+         %x: i8 = load.1 %at
+         %to: ptr.global = ptr_add %out, %global_id
+         store.1 %to, %x
+         return",
+    );
+}
+
+#[test]
+fn inactive_lanes_move_their_bytes_in_a_decoy() {
+    check_vectorised(
+        "decoy",
+        "%x: i32 = load.4 %here
+         %is_large: bool = icmp.sgt %x, 6:i32
+         branch %is_large, work, done
+        work:
+         %from: ptr.global = ptr_add %in, %global_id
+         %byte: i8 = load.1 %from
+         %to: ptr.global = ptr_add %out, %global_id
+         store.1 %to, %byte
+         jump done
+        done:
+         return",
+    );
+}
+
+#[test]
+fn a_long_id_is_compared_in_short_lanes_even_where_it_wraps() {
+    let body = |cond: &str, start: i64, bound: i64| {
+        format!(
+            "%steps: i64 = mul %global_id, 3
+             %moving: i64 = add %steps, {start}
+             %count: i64 = zext %n
+             %bound: i64 = add %count, {bound}
+             %is_below: bool = icmp.{cond} %moving, %bound
+             %answer: i32 = zext %is_below
+             store.4 %there, %answer
+             return"
+        )
+    };
+    check_vectorised("short_ids", &body("slt", 0, 0));
+    let places = [0, -20, i64::MAX - 20, 1 << 32];
+    for (start, bound) in places.into_iter().flat_map(|it| places.map(|other| (it, other))) {
+        for cond in ["slt", "uge"] {
+            run_passes(
+                &[table::SHAPE, &TO_LOOPS].concat(),
+                &sized(16, 8),
+                &kernel("", &body(cond, start, bound)),
+            );
+        }
+    }
+}
+
+/// A loop that updates `%x` of this type with these instructions, of which the last is `%y`.
+fn recurrence(ty: &str, step: &str) -> String {
+    let body = format!(
+        "%far: i64 = shl %global_id, 6
+         %at: ptr.global = ptr_add %out, %far
+         %first: {ty} = load.4 %at
+         jump again
+        again:
+         %i: i32 = phi start: 0, again: %next
+         %x: {ty} = phi start: %first, again: %y
+         {step}
+         %next: i32 = add %i, 1
+         %more: bool = icmp.slt %next, %n
+         branch %more, again, done
+        done:
+         store.4 %at, %y
+         return"
+    );
+    kernel("", &body)
+}
+
+#[test]
+fn a_packet_has_as_many_chains_as_hide_its_latency() {
+    let width = |bits: u32, row: u32, text: String| {
+        let context = Context {
+            local_size: LocalSize::Exactly([row, 1, 1]),
+            ..Context::new(context().target.with_vector_bits(bits).unwrap())
+        };
+        run_passes(&[table::SHAPE, &TO_LOOPS].concat(), &context, &text).kernels[0].packet[0]
+    };
+    let slow = |ty: &str| {
+        recurrence(ty, &format!("%t: {ty} = fma %x, %x, 0.25\n%y: {ty} = fma %t, %t, -0.5"))
+    };
+    assert_eq!(width(256, 64, slow("f32")), 64, "eight chains are two packets");
+    assert_eq!(width(256, 32, slow("f32")), 32, "a row holds only one");
+    assert_eq!(width(128, 64, slow("f32")), 32);
+    assert_eq!(width(256, 64, slow("f64")), 32, "each lane brings two chains");
+    assert_eq!(width(256, 64, recurrence("i32", "%t: i32 = lshr %x, 1\n%y: i32 = xor %t, %x")), 32);
+}
+
+#[test]
 fn source_vectors_are_transposed() {
     check_vectorised(
         "source_vectors",

@@ -4,7 +4,7 @@ use super::cost::{self, Model};
 use super::{Refusal, analyse, finish, prepare, widen};
 use crate::analysis::loops::{LoopId, Loops, Structure};
 use crate::analysis::uniformity::{Among, Uniformity};
-use crate::ir::{Block, Function, IdMap, IntCond, Module, Op, Terminator, Value};
+use crate::ir::{Block, Function, IdMap, IntCond, Module, Op, Terminator, Type, Value};
 use crate::passes::Context;
 use crate::passes::scalar::remove_dead_code;
 
@@ -45,7 +45,9 @@ impl Alone {
             Model { module, function, structure, uniformity, vectors: context.target.vectors() };
         match context.width {
             Some(width) => Ok(width.into()),
-            None if model.vectors_pay(&self.scalar_work) => Ok(model.best_width()),
+            None if model.vectors_pay(&self.scalar_work) => {
+                Ok(model.best_width().min(Type::MAX_LANES))
+            }
             None => Err("vectors would be slower"),
         }
     }

@@ -207,7 +207,7 @@ impl Model<'_> {
             && loops.of(block).is_some_and(|id| targets.iter().any(|&to| !loops.contains(id, to)))
     }
 
-    fn is_divergent(&self, id: LoopId) -> bool {
+    pub(super) fn is_divergent(&self, id: LoopId) -> bool {
         self.uniformity.flow(self.structure.loops[id].header).heads_divergent_loop
     }
 
@@ -281,7 +281,7 @@ impl Model<'_> {
             && earlier.take(NEAR).any(loads_it)
     }
 
-    fn evicts_its_neighbours(&self, access: Value, block: Block) -> bool {
+    pub(super) fn evicts_its_neighbours(&self, access: Value, block: Block) -> bool {
         let inst = &self.function[access];
         inst.op.writes()
             && self.structure.loops.of(block).is_some()

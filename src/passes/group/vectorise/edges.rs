@@ -5,7 +5,7 @@
 //! of a grid cut two in every row, which in a small grid is most of them. Those start again in a
 //! variant of one register, in which every branch that may diverge has become a mask.
 
-use super::cost::Model;
+use super::cost::{Access, Model};
 use super::{Linearised, analyse, finish, widen};
 use crate::analysis::uniformity::{Agreement, Among};
 use crate::ir::{Block, Op, Terminator, Value};
@@ -29,6 +29,13 @@ pub(super) fn masked(model: &Model<'_>) -> Option<Linearised> {
         _ => false,
     };
     if !function.blocks().any(tests_edge) || !widen::can_mask_all(function, vectors) {
+        return None;
+    }
+    // A gather or scatter for every lane is slower than scalar code for the active ones.
+    let accesses = function.insts().filter(|&value| !function.op(value).is_pure());
+    let (near, apart): (Vec<_>, Vec<_>) =
+        accesses.partition(|&access| model.access(access) <= Access::Consecutive);
+    if apart.len() > near.len() {
         return None;
     }
     let mut function = function.clone();

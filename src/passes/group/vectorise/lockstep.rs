@@ -7,9 +7,32 @@
 
 use crate::analysis::loops::Structure;
 use crate::ir::{
-    Block, Builder, Flags, FuncId, Function, IdMap, IntCond, Op, Operands, Terminator, Type, Value,
+    Block, Builder, Flags, FuncId, Function, IdMap, IntCond, Module, Op, Operands, Terminator,
+    Type, Value,
 };
 use crate::passes::edit::copy::Copier;
+
+/// The position of the local id in x among a region's parameters.
+pub(super) const X: usize = 0;
+
+/// Adds a variant that runs `count` neighbours in x of a region or packet, if they keep in step.
+pub(super) fn side_by_side(module: &mut Module, id: FuncId, count: u8) -> Option<FuncId> {
+    let source = &module[id];
+    let structure = Structure::new(source);
+    if !can_start_again(source, &structure, &own_values(source, &structure, X)) {
+        return None;
+    }
+    let name = format!("{}.each{count}", source.name);
+    let mut function = Function::new(name, &source.param_types(), Type::VOID);
+    (function.width, function.narrower) = (count * source.width, Some(id));
+    let (entry, x) = (function.add_block(), function.params()[X]);
+    let mut b = Builder::new(&mut function, entry);
+    let end = b.binary_imm(Op::Add, x, b.function.width.into());
+    let in_turn = one_at_a_time(b.function, id, X, source.width, end);
+    append(&mut b, source, X, count, in_turn);
+    function.remove_unreachable_blocks();
+    Some(module.add_function(function))
+}
 
 /// The values that differ between copies, or that each copy must compute for itself.
 pub(super) fn own_values(
@@ -75,7 +98,8 @@ pub(super) fn append(
     let (structure, params) = (Structure::new(source), b.function.params().to_vec());
     let is_own = own_values(source, &structure, axis);
     let mut copiers: Vec<Copier<'_>> = (0..count).map(|_| Copier::out_of(source)).collect();
-    for (copier, number) in copiers.iter_mut().zip(0..) {
+    let step = if axis == X { source.width.into() } else { 1 };
+    for (copier, number) in copiers.iter_mut().zip((0..).step_by(step)) {
         source.params().iter().zip(&params).for_each(|(&old, &new)| copier.bind(old, new));
         let (number, small) = (b.constant(Type::I32, number), Flags::NSW | Flags::NUW);
         let id = b.flagged(Op::Add, Type::I32, &[params[axis], number], small);
@@ -165,11 +189,12 @@ fn leave_unless_agreed(
     b.block = onward;
 }
 
-/// Adds a block that calls `callee` for each id along an axis up to `end`, and then returns.
+/// Adds a block that calls `callee` in steps along an axis up to `end`, and then returns.
 pub(super) fn one_at_a_time(
     function: &mut Function,
     callee: FuncId,
     axis: usize,
+    step: u8,
     end: Value,
 ) -> Block {
     let (block, mut args) = (function.add_block(), function.params().to_vec());
@@ -177,7 +202,7 @@ pub(super) fn one_at_a_time(
     b.repeat(&[args[axis]], |b, id| {
         args[axis] = id[0];
         b.inst(Op::Call(callee), Type::VOID, &args);
-        let next = b.binary_imm(Op::Add, id[0], 1);
+        let next = b.binary_imm(Op::Add, id[0], step.into());
         (Operands::from_slice(&[next]), b.icmp(IntCond::Ult, next, end))
     });
     b.terminate(Terminator::Return(None));

@@ -17,7 +17,9 @@
 //! vector code. The region itself stays, for the items at the end of a row.
 
 mod alone;
+mod converted_rows;
 mod cost;
+mod demand;
 mod edges;
 mod linearise;
 mod lockstep;
@@ -41,7 +43,7 @@ use crate::analysis::uniformity::{Agreement, Among, Uniformity};
 use crate::error::Result;
 use crate::ir::{
     Block, Cfg, FuncId, Function, Global, GlobalId, IdMap, Linkage, Module, Op, Query, Space,
-    Terminator, Value,
+    Terminator, Type, Value,
 };
 
 use crate::passes::edit::spread_slots::{Spreader, copy_size, prologue};
@@ -204,10 +206,11 @@ fn vectorise(
     }
     let mut masked = masked.filter(|_| jammed_width.is_none());
     let (mut widest, mut fallback) = (region, (region, 1));
-    for width in cascade(jammed_width.unwrap_or(width), linearised.function.size(), context)
-        .into_iter()
-        .rev()
-    {
+    let lanes = jammed_width.unwrap_or(width).min(Type::MAX_LANES);
+    // Rows that run together are four copies already.
+    let is_small = is_worth_another_variant(&linearised.function, &structure)
+        && (jammed_width.is_none() || row.is_some());
+    for width in cascade(lanes, is_small, context).into_iter().rev() {
         let mut add = |mut variant: Function| {
             remove_dead_code::run(&mut variant);
             *room = room.saturating_sub(growth::of_function(&variant, &context.target));
@@ -221,6 +224,9 @@ fn vectorise(
         if width > fallback.1 {
             add(widen::widen(&linearised, width, Some(fallback), context));
         }
+    }
+    if width > Type::MAX_LANES && jammed_width.is_none() && holds_two_packets(context.local_size) {
+        widest = lockstep::side_by_side(module, widest, 2).unwrap_or(widest);
     }
     let jam = jammed_width.map(|_| rows::jam(module, &mut widest, context));
     Ok(Packets { widest, jam, are_lanes: true })
@@ -375,17 +381,32 @@ fn small_tables(module: &Module, function: &Function) -> FxHashMap<GlobalId, Vec
     tables
 }
 
-/// The widths to make, widest first, for rows of a known or unknown length.
-fn cascade(width: usize, size: usize, context: &Context) -> Vec<usize> {
-    /// The most instructions that are worth one more variant.
+/// Whether a region is small enough for one more variant. Loops gain most from a wider one.
+fn is_worth_another_variant(region: &Function, structure: &Structure) -> bool {
     const SMALL_REGION: usize = 80;
+    const SMALL_REGION_WITH_LOOPS: usize = 160;
+    region.size() <= if structure.loops.is_empty() { SMALL_REGION } else { SMALL_REGION_WITH_LOOPS }
+}
+
+/// Whether rows are known, or likely, to hold two of the widest packets.
+fn holds_two_packets(size: LocalSize) -> bool {
+    let packets = size.row_factor() as usize / Type::MAX_LANES;
+    packets >= if size.is_exact() { 2 } else { 1 }
+}
+
+/// The widths to make, widest first, for rows of a known or unknown length.
+fn cascade(width: usize, is_small: bool, context: &Context) -> Vec<usize> {
     let (row, is_forced) = (context.local_size.row_factor() as usize, context.width.is_some());
     if context.local_size == LocalSize::Any {
-        let widest = if is_forced { width } else { width.min(16) };
-        return if widest > 8 { vec![widest, 8] } else { vec![widest] };
+        return match width {
+            ..=8 => vec![width],
+            _ if is_forced || width == 16 => vec![width, 8],
+            _ if is_small => vec![width, 16, 8],
+            _ => vec![16, 8],
+        };
     }
     // Only a factor of the row is known, and the row itself is usually far longer.
-    if !context.local_size.is_exact() && row >= 16 && width == 2 * row && size <= SMALL_REGION {
+    if !context.local_size.is_exact() && row >= 16 && width == 2 * row && is_small {
         return vec![width, row];
     }
     let fitting = width.min(1 << row.ilog2());

@@ -14,7 +14,7 @@
 //! until the region is over. The first row forgets what the panel held.
 
 use crate::analysis::counted_loop::CountedLoop;
-use crate::analysis::loops::Structure;
+use crate::analysis::loops::{LoopId, Structure};
 use crate::analysis::trips;
 use crate::ir::{Builder, Flags, Function, IdMap, IntCond, Op, Space, Type, Value};
 use crate::passes::LocalSize;
@@ -30,7 +30,7 @@ const HEADER_BYTES: u64 = 64;
 const SHORTEST_SPAN: u64 = 128 << 10;
 
 /// The most iterations of a loop whose column is copied. Its panels fit the second-level cache.
-const MOST_TRIPS: usize = 4096;
+pub(super) const MOST_TRIPS: usize = 4096;
 
 /// Whether groups of this size may be narrow and tall enough to reuse a panel.
 pub(super) fn suit(size: LocalSize) -> bool {
@@ -53,18 +53,9 @@ pub(super) fn pack(
         return None;
     }
     let structure = Structure::new(packet);
-    let loops = &structure.loops;
-    let plain = || loops.ids().filter(|&id| loops[id].depth == 1 && loops.blocks(id).len() == 2);
-    // The steps of counters may be in the latch, which a counted loop keeps empty.
-    for id in plain() {
-        let (header, latch) = (loops[id].header, loops[id].latches[0]);
-        if packet[latch].insts.iter().all(|&value| packet.op(value).is_pure()) {
-            let steps = std::mem::take(&mut packet[latch].insts);
-            packet[header].insts.extend(steps);
-        }
-    }
+    let plain = plain_loops(packet, &structure);
     let defining_blocks = packet.defining_blocks();
-    let (counted, load, trips) = plain().find_map(|id| {
+    let (counted, load, trips) = plain.into_iter().find_map(|id| {
         let counted = CountedLoop::new(packet, &structure, &defining_blocks, id)?;
         let stride = |&load: &Value| {
             let inst = &packet[load];
@@ -105,18 +96,47 @@ pub(super) fn pack(
             b.store(to, vector);
         });
     });
-    b.jump(counted.header);
-    let before = b.block;
-    b.function[counted.header].rename_predecessor(counted.preheader, before);
 
     // 2. Let the loop walk through the panel.
-    b.block = counted.header;
-    let at = b.phi(b.ty(contents), &[(before, contents)]);
-    let next = b.ptr_offset(at, vector_bytes as i64);
-    b.function.add_phi_input(counted.header, at, counted.latch, next);
+    let at = enter_and_walk(&mut b, &counted, contents, vector_bytes as i64);
     packet[load].args[0] = at;
     packet[load].op = Op::Load(inst.ty.scalar().bytes());
     Some(bytes)
+}
+
+/// Ends code that was added to a loop's preheader, and gives the loop a pointer that moves in steps.
+pub(super) fn enter_and_walk(
+    b: &mut Builder<'_>,
+    counted: &CountedLoop<'_>,
+    start: Value,
+    step: i64,
+) -> Value {
+    let before = b.block;
+    b.jump(counted.header);
+    b.function[counted.header].rename_predecessor(counted.preheader, before);
+    b.block = counted.header;
+    let at = b.phi(b.ty(start), &[(before, start)]);
+    let next = b.ptr_offset(at, step);
+    b.function.add_phi_input(counted.header, at, counted.latch, next);
+    at
+}
+
+/// The outermost loops that have no branch inside, brought to the form of a counted loop.
+pub(super) fn plain_loops(
+    packet: &mut Function,
+    Structure { loops, .. }: &Structure,
+) -> Vec<LoopId> {
+    let is_plain = |&id: &LoopId| loops[id].depth == 1 && loops.blocks(id).len() == 2;
+    let plain: Vec<LoopId> = loops.ids().filter(is_plain).collect();
+    // The steps of counters may be in the latch, which a counted loop keeps empty.
+    for &id in &plain {
+        let (header, latch) = (loops[id].header, loops[id].latches[0]);
+        if packet[latch].insts.iter().all(|&value| packet.op(value).is_pure()) {
+            let steps = std::mem::take(&mut packet[latch].insts);
+            packet[header].insts.extend(steps);
+        }
+    }
+    plain
 }
 
 /// The packet's own among panels that take this many bytes together.

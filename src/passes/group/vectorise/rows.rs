@@ -15,7 +15,7 @@
 //! they part at a branch before any effect, it calls the packet for one row after another.
 
 use super::lockstep::{self, can_start_again, own_values};
-use super::{Linearised, panels};
+use super::{Linearised, converted_rows, panels};
 use crate::analysis::loops::Structure;
 use crate::ir::{
     Builder, FuncId, Function, Global, Inlining, IntCond, Module, Op, Query, Space, Terminator,
@@ -143,6 +143,7 @@ pub(super) fn jam(module: &mut Module, widest: &mut FuncId, context: &Context) -
     }
     let may_pack = is_forced || panels::suit(size);
     let panel_bytes = may_pack.then(|| panels::pack(&mut packet, &is_own, is_forced)).flatten();
+    converted_rows::convert(&mut packet, &is_own, context);
     let is_whole = size.exactly(1).is_some_and(|height| height.is_multiple_of(ROWS.into()));
     let mut jammed = jammed(&packet, id, is_whole, panel_bytes);
     jammed.remove_unreachable_blocks();
@@ -174,7 +175,7 @@ fn jammed(packet: &Function, id: FuncId, is_whole: bool, panel_bytes: Option<u64
     }
     let end = b.binary_imm(Op::Add, y, ROWS.into());
     let reached = b.binary(Op::UMin, end, height);
-    let in_turn = lockstep::one_at_a_time(b.function, id, Y, reached);
+    let in_turn = lockstep::one_at_a_time(b.function, id, Y, 1, reached);
     if !is_whole {
         let (fits, onward) = (b.icmp(IntCond::Ule, end, height), b.new_block());
         b.branch(fits, onward, in_turn);

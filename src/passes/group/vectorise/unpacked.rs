@@ -1,15 +1,11 @@
 //! What is done for a region that is better without packets.
 
-use super::lockstep::{self, can_start_again, own_values};
+use super::demand::Demand;
+use super::lockstep::{self, X, own_values};
 use crate::analysis::loops::Structure;
-use crate::ir::{
-    Builder, Flags, FuncId, Function, IdMap, Module, Op, Operands, Rewrite, Type, Value,
-};
+use crate::ir::{Flags, FuncId, Function, IdMap, Module, Op, Operands, Rewrite, Type, Value};
 use crate::passes::Context;
 use crate::passes::scalar::remove_dead_code;
-
-/// The position of the local id in x among a region's parameters.
-const X: usize = 0;
 
 /// The most instructions of a region that is copied for each work-item.
 const LARGEST_REGION: usize = 250;
@@ -31,23 +27,13 @@ pub(super) fn interleave(module: &mut Module, region: FuncId, context: &Context)
     };
     let carried =
         |id| source[loops[id].header].phis.iter().map(|it| registers(it.value)).sum::<u32>();
-    let carried = loops.ids().map(carried).max().filter(|&carried| carried > 0)?;
-    let count =
-        [4, 2].into_iter().find(|&count| count * carried <= vectors.registers as u32 / 2)? as u8;
-    if !can_start_again(source, &structure, &is_own) {
-        return None;
-    }
-
-    let name = format!("{}.each{count}", source.name);
-    let mut function = Function::new(name, &source.param_types(), Type::VOID);
-    (function.width, function.narrower) = (count, Some(region));
-    let (entry, x) = (function.add_block(), function.params()[X]);
-    let mut b = Builder::new(&mut function, entry);
-    let end = b.binary_imm(Op::Add, x, count.into());
-    let in_turn = lockstep::one_at_a_time(b.function, region, X, end);
-    lockstep::append(&mut b, source, X, count, in_turn);
-    function.remove_unreachable_blocks();
-    Some(module.add_function(function))
+    let heaviest = loops.ids().max_by_key(|&id| carried(id)).filter(|&id| carried(id) > 0)?;
+    // Half of the registers may hold what is carried, and all of them if latency is the limit.
+    let fits = |&count: &usize| count * carried(heaviest) as usize <= vectors.registers / 2;
+    let demand = Demand::new(source, loops.blocks(heaviest), |value| registers(value) as f32);
+    let count = [4, 2].into_iter().find(fits).unwrap_or(1);
+    let count = count.max(demand.chains_to_hide_recurrence(vectors).min(4));
+    if count > 1 { lockstep::side_by_side(module, region, count as u8) } else { None }
 }
 
 /// Takes apart the vectors that are only loaded to be taken apart, or only built to be stored, as

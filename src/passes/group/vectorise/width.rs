@@ -2,15 +2,22 @@
 //!
 //! Each register of a value is a chain of dependent instructions of its own. A processor needs
 //! several chains to hide their latency, and more than fit its registers are spilled. The limits
-//! here come from timing the kernels of `bench/` at 8, 16 and 32 lanes on Zen 3.
+//! here come from timing the kernels of `bench/` at every width on Zen 3, in both sizes of register.
 
 use super::cost::{Access, Model};
+use super::demand::Demand;
 use crate::analysis::loops::LoopId;
 use crate::analysis::uniformity::Shape;
-use crate::ir::{Block, IdMap, Op, Phi, Type, Value};
+use crate::ir::{Block, Op, Phi, Value};
 
 /// The most instructions, for all registers together, that a packet's code should have.
 const MOST_CODE: usize = 2400;
+
+/// The same for a packet that is widened only to spread its scalar work over more lanes.
+const SMALL_CODE: usize = 400;
+
+/// A loop that holds no more values throughout spills only its temporaries, which costs little.
+const FEW_HELD: f32 = 3.0;
 
 /// A loop of up to this many instructions is bound by the latency of what it carries.
 const SHORT_LOOP: usize = 24;
@@ -18,7 +25,14 @@ const SHORT_LOOP: usize = 24;
 /// From this length, the processor no longer overlaps a chain with the next packet's.
 const LONG_CHAIN: u32 = 36;
 
+/// One long chain gains from three more beside it, unless it has more values live than this.
+const MOST_LIVE_IN_A_CHAIN: f32 = 12.0;
+
+/// The ways of a set of the first-level cache.
+const CACHE_WAYS: usize = 8;
+
 impl Model<'_> {
+    /// It may be twice the lanes that a vector can have, which asks for two packets side by side.
     pub(super) fn best_width(&self) -> usize {
         let loops = &self.structure.loops;
         let is_hot = |block: &Block| !self.function[*block].cold;
@@ -26,21 +40,52 @@ impl Model<'_> {
         let depth = hot.iter().map(|&block| loops.depth(block)).max().unwrap_or(0);
         let deepest =
             loops.ids().filter(|&id| loops[id].depth == depth && is_hot(&loops[id].header));
-        let lanes_per_register = self.vectors.register_bytes as usize / 4;
+        let code = self.code_size(&hot);
+        let widths = deepest.map(|id| self.width_for(loops.blocks(id), Some(id), code));
+        widths.min().unwrap_or_else(|| self.width_for(loops.order(), None, code))
+    }
 
-        let mut chains = match deepest.map(|id| self.chains_for_loop(id)).min() {
-            Some(chains) => chains,
-            None => self.chains_for_straight_code(&hot),
+    /// The best width for the blocks of a loop, or of a region that has none.
+    fn width_for(&self, blocks: &[Block], id: Option<LoopId>, code: usize) -> usize {
+        let is_hot = |&block: &Block| block == blocks[0] || !self.function[block].cold;
+        let blocks: &[Block] = &blocks.iter().copied().filter(is_hot).collect::<Vec<_>>();
+        let demand = Demand::new(self.function, blocks, |value| self.registers(value));
+        let is_small = self.moves_only_small_numbers(blocks);
+        let mut chains = match id {
+            _ if is_small => 4,
+            Some(id) => self.chains_for_loop(id, blocks, &demand),
+            None => chains_for_straight_code(&demand),
         };
-        // Narrow registers need twice as many chains to keep as many pipelines busy for as long.
-        if !self.vectors.is_wide() {
+        // In narrow registers, that many chains are few lanes for a packet's scalar work.
+        let holds_little = id.is_none_or(|id| self.pressure(id).1 <= FEW_HELD);
+        let has_room = 2 * chains * code <= SMALL_CODE
+            && (demand.fits(2 * chains, self.vectors) || (chains == 2 && holds_little));
+        if !self.vectors.is_wide() && (is_small || has_room || chains == 1) {
             chains *= 2;
         }
-        let code = self.code_size(&hot);
+        if id.is_some_and(|id| !self.is_divergent(id)) {
+            chains = chains.max(demand.chains_to_hide_recurrence(self.vectors));
+        }
         while chains > 1 && code * chains > MOST_CODE {
             chains /= 2;
         }
-        (chains * lanes_per_register).min(Type::MAX_LANES)
+        let evicts = |&block: &Block| {
+            let mut accesses = self.function[block].insts.iter().copied();
+            accesses
+                .any(|it| self.evicts_its_neighbours(it, block) && self.access(it) > Access::Once)
+        };
+        let width = chains * self.vectors.register_bytes as usize / 4;
+        if blocks.iter().any(evicts) { width.min(CACHE_WAYS) } else { width }
+    }
+
+    /// How many registers a value takes, where one of 32 bits takes one.
+    fn registers(&self, value: Value) -> f32 {
+        match self.function.ty(value) {
+            ty if ty.is_void() || self.shape(value) != Shape::Varying => 0.0,
+            // A mask is as wide as what was compared, and an address is an index.
+            ty if ty.is_bool() || ty.is_ptr() => 1.0,
+            ty => ty.bytes().max(2) as f32 / 4.0,
+        }
     }
 
     fn vector_insts<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = Value> + 'a {
@@ -62,60 +107,31 @@ impl Model<'_> {
         self.vector_insts(blocks).map(size).sum()
     }
 
-    fn chains_for_loop(&self, id: LoopId) -> usize {
-        let blocks = self.structure.loops.blocks(id);
+    fn chains_for_loop(&self, id: LoopId, blocks: &[Block], demand: &Demand) -> usize {
         let (carried, held) = self.pressure(id);
         let registers = self.vectors.registers as f32;
         let size = self.vector_insts(blocks).count();
         let transposes = self.vector_insts(blocks).any(|value| self.function.ty(value).is_vector());
         // A value of 64 bits takes two registers, and so brings a second chain with it.
-        let phis = &self.function[self.structure.loops[id].header].phis;
-        let is_long = |phi: &Phi| {
-            self.shape(phi.value) == Shape::Varying && self.function.ty(phi.value).bytes() == 8
-        };
-        let is_bound_by_latency = carried > 0.0 && !transposes;
-        // What a loop only reads can be an operand in memory at little cost.
-        let needed = carried + (held - carried) / 4.0;
-        let is_short = size <= SHORT_LOOP && 4.0 * held <= registers && !phis.iter().any(is_long);
+        let is_long = |phi: &Phi| self.registers(phi.value) > 1.0;
+        let is_short = size <= SHORT_LOOP
+            && 4.0 * held <= registers
+            && demand.fits(4, self.vectors)
+            && !transposes
+            && !self.function[blocks[0]].phis.iter().any(is_long);
         // Across the branches of a longer loop, the scheduler cannot keep four chains in registers.
         let is_one_chain = blocks.len() <= 2
-            && 4.0 * carried <= registers
-            && 2 * self.longest_chain(blocks) >= size.max(SHORT_LOOP) as u32;
-        if is_bound_by_latency && (is_short || is_one_chain)
-            || self.moves_only_small_numbers(blocks)
-        {
+            && 4.0 * carried <= registers / 2.0
+            && 2 * demand.longest_chain >= size.max(SHORT_LOOP) as u32;
+        // What a loop only reads can be an operand in memory at little cost.
+        let needed = carried + (held - carried) / 4.0;
+        if carried > 0.0 && (is_short || is_one_chain) {
             4
         } else if needed <= 0.75 * registers {
             2
         } else {
             1
         }
-    }
-
-    fn chains_for_straight_code(&self, blocks: &[Block]) -> usize {
-        let registers = |value: Value| self.function.ty(value).bytes().div_ceil(4);
-        let (longest, size) =
-            (self.longest_chain(blocks), self.vector_insts(blocks).map(registers).sum::<u32>());
-        let is_one_chain = longest >= LONG_CHAIN && size <= 4 * longest;
-        if is_one_chain || self.moves_only_small_numbers(blocks) { 4 } else { 2 }
-    }
-
-    /// The most vector instructions of these blocks that each need the one before.
-    fn longest_chain(&self, blocks: &[Block]) -> u32 {
-        let mut depths: IdMap<Value, u32> = IdMap::default();
-        let mut longest = 0;
-        for &block in blocks {
-            for phi in &self.function[block].phis {
-                depths[phi.value] = phi.incoming.iter().map(|it| depths[it.1]).max().unwrap_or(0);
-            }
-            for &value in &self.function[block].insts {
-                let inst = &self.function[value];
-                let own = u32::from(self.shape(value) == Shape::Varying);
-                depths[value] = own + inst.args.iter().map(|&it| depths[it]).max().unwrap_or(0);
-                longest = longest.max(depths[value]);
-            }
-        }
-        longest
     }
 
     /// Whether code is short, and reads and writes consecutive bytes or shorts, of which it takes
@@ -131,4 +147,10 @@ impl Model<'_> {
             && accesses.all(is_small)
             && self.vector_insts(blocks).count() <= SHORT_LOOP
     }
+}
+
+fn chains_for_straight_code(demand: &Demand) -> usize {
+    let is_one_chain = demand.longest_chain >= LONG_CHAIN
+        && demand.instructions <= 4.0 * demand.longest_chain as f32;
+    if is_one_chain && demand.most_live <= MOST_LIVE_IN_A_CHAIN { 4 } else { 2 }
 }

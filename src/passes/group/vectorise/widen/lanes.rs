@@ -27,6 +27,14 @@ enum Lane {
 struct Picker {
     lane: Lane,
     known: FxHashMap<Value, Value>,
+    /// A value that is to be taken from this vector, whatever else would be cheaper.
+    given: Option<(Value, Value)>,
+}
+
+impl Picker {
+    fn new(lane: Lane) -> Self {
+        Self { lane, known: FxHashMap::default(), given: None }
+    }
 }
 
 /// The type in which a value is staged. Bools become bytes.
@@ -47,17 +55,13 @@ fn load_staged(b: &mut Builder<'_>, at: Value, ty: Type) -> Value {
 impl Widener<'_> {
     /// One lane of a value.
     pub(super) fn lane(&mut self, value: Value, lane: usize) -> Value {
-        self.pick(value, &mut Picker { lane: Lane::Fixed(lane), known: FxHashMap::default() }, 0)
+        self.pick(value, &mut Picker::new(Lane::Fixed(lane)), 0)
     }
 
     /// The lane of a value that an `i32` names.
     pub(super) fn chosen_lane(&mut self, value: Value, lane: Value) -> Value {
         self.stages.in_use = 0;
-        self.pick(
-            value,
-            &mut Picker { lane: Lane::Counted(lane, self.b.block), known: FxHashMap::default() },
-            0,
-        )
+        self.pick(value, &mut Picker::new(Lane::Counted(lane, self.b.block)), 0)
     }
 
     /// The mask as bits of an `i32`.
@@ -88,27 +92,78 @@ impl Widener<'_> {
 
     /// Runs an instruction for each active lane in turn, and gives its results.
     pub(super) fn lane_by_lane(&mut self, value: Value) -> Operands {
+        self.loop_over_lanes(value, None)
+    }
+
+    /// What a packet does when the check of an instruction's fast form fails.
+    ///
+    /// That happens in every row of a stencil with clamped borders. So the indices of a load are
+    /// computed in a vector, and gathered if the target can.
+    pub(super) fn after_failed_check(&mut self, value: Value) -> Operands {
+        let inst = &self.source[value];
+        let is_load = matches!(inst.op, Op::Load(_));
+        let indexed = is_load.then(|| self.as_indexed(inst.args[0])).flatten();
+        let Some(indexed) = indexed else { return self.lane_by_lane(value) };
+        let indices = self.vector_made_here(indexed.index, &mut FxHashMap::default(), 0);
+        if self.can_mask(value, inst.ty) {
+            return self.gather_indexed(value, &indexed, indices);
+        }
+        self.loop_over_lanes(value, Some((indexed.index, indices)))
+    }
+
+    /// All lanes of a value. One that is usually linear is computed again, so that the usual path
+    /// needs only its first lane.
+    fn vector_made_here(
+        &mut self,
+        value: Value,
+        made: &mut FxHashMap<Value, Value>,
+        depth: usize,
+    ) -> Value {
+        let (inst, shape) = (&self.source[value], self.shape(value));
+        if let Some(&vector) = made.get(&value) {
+            return vector;
+        }
+        let is_lanewise = inst.op.is_pure() && inst.op != Op::Phi;
+        if shape.is_exact() || shape == Shape::Varying || !is_lanewise || depth == RECOMPUTE_DEPTH {
+            return self.vector(value);
+        }
+        let args = inst.args.iter().map(|&arg| self.vector_made_here(arg, made, depth + 1));
+        let args = args.collect();
+        let vector = self.copy_for_lanes(value, args);
+        made.insert(value, vector);
+        vector
+    }
+
+    fn loop_over_lanes(&mut self, value: Value, given: Option<(Value, Value)>) -> Operands {
         let inst = &self.source[value];
         self.stages.in_use = 0;
         let results = (self.region.uses[value] > 0).then(|| self.stage(inst.ty));
-        let active = self.mask_bits();
+        // The loop carries the bits of the lanes that are left, or with no mask the lane itself.
+        let start = match self.mask {
+            Some(_) => self.mask_bits(),
+            None => self.b.constant(Type::I32, 0),
+        };
         let (before, body, after) = (self.b.block, self.b.new_block(), self.b.new_block());
         self.b.jump(body);
 
         self.b.block = body;
-        let left = self.b.phi(Type::I32, &[(before, active)]);
-        let lane = self.b.unary(Op::Ctz, left);
-        let mut picker = Picker { lane: Lane::Counted(lane, before), known: FxHashMap::default() };
+        let carried = self.b.phi(Type::I32, &[(before, start)]);
+        let lane = if self.mask.is_some() { self.b.unary(Op::Ctz, carried) } else { carried };
+        let mut picker = Picker { given, ..Picker::new(Lane::Counted(lane, before)) };
         let args = inst.args.iter().map(|&arg| self.pick(arg, &mut picker, 0)).collect();
         let result = self.copy(value, inst.ty, args);
         if let Some(results) = results {
             let at = self.staged_lane(results, lane, inst.ty);
             store_staged(&mut self.b, at, result);
         }
-        let less = self.b.binary_imm(Op::Sub, left, 1);
-        let rest = self.b.binary(Op::And, left, less);
-        self.b.function.add_phi_input(body, left, body, rest);
-        let more = self.b.icmp_imm(IntCond::Ne, rest, 0);
+        let (next, end) = if self.mask.is_some() {
+            let less = self.b.binary_imm(Op::Sub, carried, 1);
+            (self.b.binary(Op::And, carried, less), 0)
+        } else {
+            (self.b.binary_imm(Op::Add, carried, 1), self.width as u64)
+        };
+        self.b.function.add_phi_input(body, carried, body, next);
+        let more = self.b.icmp_imm(IntCond::Ne, next, end);
         self.b.branch(more, body, after);
 
         self.b.block = after;
@@ -150,6 +205,10 @@ impl Widener<'_> {
         let inst = &self.source[value];
         let picked = if self.shape(value).is_exact() {
             self.step_from_first(value, picker.lane)
+        } else if let (Some((_, vector)), Lane::Counted(lane, before)) =
+            (picker.given.filter(|given| given.0 == value), picker.lane)
+        {
+            self.through_stage(&[vector], inst.ty, lane, before)
         } else if inst.op == Op::Build
             || (depth < RECOMPUTE_DEPTH && self.is_cheaper_as_scalar(value, picker.lane, depth))
         {
@@ -203,11 +262,16 @@ impl Widener<'_> {
             }
             Lane::Counted(lane, before) => (lane, before),
         };
-        let stage = self.stage(ty);
         let pieces =
             if ty.is_vector() { self.items[&value].clone() } else { vec![self.vector(value)] };
+        self.through_stage(&pieces, ty, lane, before)
+    }
+
+    /// Stores the pieces of a value in the block `before`, and loads one lane's part of it here.
+    fn through_stage(&mut self, pieces: &[Value], ty: Type, lane: Value, before: Block) -> Value {
+        let stage = self.stage(ty);
         let mut outside = Builder::new(self.b.function, before);
-        for (piece, position) in pieces.into_iter().zip(0..) {
+        for (&piece, position) in pieces.iter().zip(0..) {
             let at = outside.ptr_offset(stage, position * i64::from(ty.bytes()));
             store_staged(&mut outside, at, piece);
         }

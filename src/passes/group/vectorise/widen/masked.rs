@@ -95,12 +95,10 @@ impl Widener<'_> {
         }))
     }
 
-    /// Loads from a varying address, if it is a uniform one plus a small index.
-    pub(super) fn gather_indexed(&mut self, value: Value) -> Option<Operands> {
-        let Indexed { base, offsets, scale, step, index, is_signed } =
-            self.as_indexed(self.source[value].args[0])?;
-        let mut base = self.start_of(base, &offsets, scale, step);
-        let narrow = self.vector(index);
+    /// Loads from a uniform address plus a small index, whose lanes are `narrow`.
+    pub(super) fn gather_indexed(&mut self, value: Value, at: &Indexed, narrow: Value) -> Operands {
+        let Indexed { base, ref offsets, scale, step, index, is_signed } = *at;
+        let mut base = self.start_of(base, offsets, scale, step);
         let mut indices = match is_signed {
             true => self.b.resize_signed(narrow, Type::I32),
             false => self.b.resize_unsigned(narrow, Type::I32),
@@ -110,7 +108,7 @@ impl Widener<'_> {
             indices = self.b.binary_imm(Op::Xor, indices, 1 << 31);
             base = self.b.ptr_offset(base, i64::from(scale) << 31);
         }
-        Some(self.gather_from(value, base, indices, scale))
+        self.gather_from(value, base, indices, scale)
     }
 
     /// The address that an index of 0 gives.

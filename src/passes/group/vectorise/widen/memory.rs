@@ -19,6 +19,8 @@ pub(super) fn alignment(access: Op) -> u32 {
 impl Widener<'_> {
     pub(super) fn load(&mut self, value: Value) {
         let address = self.source[value].args[0];
+        // What lies between the first and the last lane is in the same buffer.
+        let ends = 1 | 1 << (self.width - 1);
         let results = match self.shape(address) {
             Shape::UNIFORM => return self.forms[value].first = Some(self.load_uniform(value)),
             Shape::Varying => self.gather(value),
@@ -28,9 +30,10 @@ impl Widener<'_> {
             Shape::Linear { stride, .. } if let Some(loaded) = self.load_active(value, stride) => {
                 loaded
             }
+            Shape::Linear { stride, .. } if self.needs_decoy(value, stride) => {
+                self.with_decoy(value, stride, ends, |this| this.load_strided(value, stride))
+            }
             Shape::Linear { stride, .. } => {
-                // What lies between the first and the last lane is in the same buffer.
-                let ends = 1 | 1 << (self.width - 1);
                 let is_volatile = self.source[value].flags.contains(Flags::VOLATILE);
                 let check = match stride {
                     0 => self.all_checks(address),
@@ -59,6 +62,9 @@ impl Widener<'_> {
             {
                 self.store_masked(value, mask)
             }
+            Shape::Linear { stride, .. } if self.needs_decoy(value, stride) => {
+                self.with_decoy(value, stride, u64::MAX, |this| this.store_strided(value, stride));
+            }
             Shape::Linear { stride, .. } => {
                 let check = self.lanes_are_in_line(address, u64::MAX);
                 self.fast_or_by_lane(value, check, |this| this.store_strided(value, stride));
@@ -80,7 +86,7 @@ impl Widener<'_> {
     }
 
     /// Whether the access is to consecutive scratch memory that every lane owns, active or not.
-    fn is_speculative(&self, access: Value, ty: Type) -> bool {
+    pub(super) fn is_speculative(&self, access: Value, ty: Type) -> bool {
         let inst = &self.source[access];
         let shape = self.shape(inst.args[0]);
         inst.flags.contains(Flags::SPECULATIVE)
@@ -115,20 +121,24 @@ impl Widener<'_> {
 
     /// Whether the address has its stride and these lanes are active.
     fn lanes_are_in_line(&mut self, address: Value, lanes: u64) -> Option<Value> {
+        let (active, linear) = (self.are_active(lanes), self.address_checks(address));
+        self.both(active, linear)
+    }
+
+    /// Whether the lanes with these bits are active, unless all certainly are.
+    pub(super) fn are_active(&mut self, lanes: u64) -> Option<Value> {
         let all = (1 << self.width) - 1;
-        let active = self.mask.map(|mask| {
+        self.mask.map(|mask| {
             if lanes & all == all {
                 return self.b.inst(Op::All, Type::BOOL, &[mask]);
             }
             let bits = self.mask_bits();
             let wanted = self.b.binary_imm(Op::And, bits, lanes);
             self.b.icmp_imm(IntCond::Eq, wanted, lanes)
-        });
-        let linear = self.address_checks(address);
-        self.both(active, linear)
+        })
     }
 
-    /// Takes the fast form if the check passes, and else goes lane by lane.
+    /// Takes the fast form if the check passes, and else a cold path.
     pub(super) fn fast_or_by_lane(
         &mut self,
         value: Value,
@@ -136,21 +146,30 @@ impl Widener<'_> {
         fast: impl FnOnce(&mut Self) -> Operands,
     ) -> Operands {
         let Some(check) = check else { return fast(self) };
-        let [usual, rare, join] = [(); 3].map(|()| self.b.new_block());
-        self.b.function[rare].cold = true;
-        self.b.branch(check, usual, rare);
-        self.b.block = usual;
-        let fast_results = fast(self);
+        self.either(check, fast, |this| {
+            this.b.function[this.b.block].cold = true;
+            this.after_failed_check(value)
+        })
+    }
+
+    /// Branches to one of two forms of an instruction, and gives the results of the one that ran.
+    pub(super) fn either(
+        &mut self,
+        cond: Value,
+        yes: impl FnOnce(&mut Self) -> Operands,
+        no: impl FnOnce(&mut Self) -> Operands,
+    ) -> Operands {
+        let [if_yes, if_no, join] = [(); 3].map(|()| self.b.new_block());
+        self.b.branch(cond, if_yes, if_no);
+        self.b.block = if_yes;
+        let (yes_results, yes_end) = (yes(self), self.b.block);
         self.b.jump(join);
-        self.b.block = rare;
-        let slow_results = self.lane_by_lane(value);
-        let rare_end = self.b.block;
+        self.b.block = if_no;
+        let (no_results, no_end) = (no(self), self.b.block);
         self.b.jump(join);
         self.b.block = join;
-        let pairs = fast_results.into_iter().zip(slow_results);
-        pairs
-            .map(|(fast, slow)| self.b.phi(self.b.ty(fast), &[(usual, fast), (rare_end, slow)]))
-            .collect()
+        let pairs = yes_results.into_iter().zip(no_results);
+        pairs.map(|(yes, no)| self.b.phi(self.b.ty(yes), &[(yes_end, yes), (no_end, no)])).collect()
     }
 
     /// A vector of the source is loaded by component, since each will be broadcast.
@@ -167,7 +186,7 @@ impl Widener<'_> {
         self.b.build(&components)
     }
 
-    fn load_at(&mut self, value: Value, ty: Type, address: Value) -> Value {
+    pub(super) fn load_at(&mut self, value: Value, ty: Type, address: Value) -> Value {
         let loaded = self.copy(value, ty, Operands::from_slice(&[address]));
         if self.mask.is_some() {
             self.b.function[loaded].flags |= Flags::SPECULATIVE;
@@ -256,8 +275,7 @@ impl Widener<'_> {
     }
 
     /// With no mask, a gather instruction is no faster than a load for each lane (on Zen 3, for
-    /// every kernel in `bench/`). Where a mask cannot have one, inactive lanes read a slot of their
-    /// own, which costs less than a branch for each.
+    /// every kernel in `bench/`). Where a mask cannot have one, inactive lanes read the decoy.
     fn gather(&mut self, value: Value) -> Operands {
         let (ty, address) = (self.source.ty(value), self.source[value].args[0]);
         if let Some(picked) = self.look_up(value) {
@@ -266,22 +284,15 @@ impl Widener<'_> {
 
         if self.mask.is_some()
             && self.can_mask(value, ty)
-            && let Some(gathered) = self.gather_indexed(value)
+            && let Some(indexed) = self.as_indexed(address)
         {
-            return gathered;
+            let indices = self.vector(indexed.index);
+            return self.gather_indexed(value, &indexed, indices);
         }
-        let idle = self.mask.map(|_| {
-            let slot = *self.idle.get_or_insert_with(|| self.b.function.add_slot(256, 128));
-            let slot = self.b.function.slot_addr(slot);
-            (self.mask_bits(), self.b.bitcast(slot, self.source.ty(address)))
-        });
+        let active = self.mask.map(|_| self.mask_bits());
         let items = (0..self.width).map(|lane| {
-            let mut at = self.lane(address, lane);
-            if let Some((bits, slot)) = idle {
-                let bit = self.b.binary_imm(Op::And, bits, 1 << lane);
-                let active = self.b.icmp_imm(IntCond::Ne, bit, 0);
-                at = self.b.select(active, at, slot);
-            }
+            let own = self.lane(address, lane);
+            let at = active.map_or(own, |active| self.or_decoy(own, active, lane));
             self.load_at(value, ty, at)
         });
         let items = items.collect();

@@ -10,17 +10,19 @@
 //! 2. A pure instruction is copied with vector operands. It runs for inactive lanes too, which is
 //!    right because no pure operation traps.
 //! 3. An access takes the best form that its address's shape and the mask allow (`memory`,
-//!    `masked`, `atomics`). If that form rests on a check (`checks`, `indices`), a packet that fails
-//!    it takes a cold path that goes lane by lane (`lanes`), as does anything with no vector form.
+//!    `masked`, `decoys`, `atomics`). If that form rests on a check (`checks`, `indices`), a packet
+//!    that fails it takes a cold path (`lanes`). Anything with no vector form goes lane by lane.
 //! 4. Once every value has its forms, the phis get their inputs.
 
 mod atomics;
 mod checks;
 mod collectives;
+mod decoys;
 mod indices;
 mod lanes;
 mod masked;
 mod memory;
+mod short_ids;
 mod tables;
 
 use rustc_hash::FxHashMap;
@@ -91,7 +93,7 @@ pub(super) fn widen(
         mask_is_coherent: false,
         restart: None,
         checked_at_entry: Vec::new(),
-        idle: None,
+        decoy: None,
         stages: lanes::Stages::default(),
     };
     widener.checked_at_entry = widener.ids_to_check_at_entry();
@@ -123,8 +125,8 @@ struct Widener<'a> {
     restart: Option<Block>,
     /// Ids whose lanes do not wrap as signed numbers, or the packet starts again.
     checked_at_entry: Vec<Value>,
-    /// What the inactive lanes of a gather read.
-    idle: Option<SlotId>,
+    /// What inactive lanes access in place of memory.
+    decoy: Option<SlotId>,
     stages: lanes::Stages,
 }
 
@@ -247,6 +249,13 @@ impl Widener<'_> {
         self.b.place(copy)
     }
 
+    /// A pure instruction on vectors. An inactive lane keeps no promise.
+    fn copy_for_lanes(&mut self, value: Value, args: Operands) -> Value {
+        let copy = self.copy(value, self.wide(self.source.ty(value)), args);
+        self.b.function[copy].flags -= Flags::NSW | Flags::NUW;
+        copy
+    }
+
     /// The instruction for the first lane.
     fn once(&mut self, value: Value) -> Value {
         let inst = &self.source[value];
@@ -269,6 +278,7 @@ impl Widener<'_> {
             _ if shape.is_exact() => return,
             // Whatever uses a vector of the source asks for it lane by lane.
             Op::Build => return,
+            Op::Icmp(_) if let Some(mask) = self.compare_in_32_bits(value) => mask,
             Op::Extract(component) => {
                 let lanes: Operands = (0..self.width)
                     .map(|lane| {
@@ -285,10 +295,7 @@ impl Widener<'_> {
                     if picks_whole_vector { self.first(arg) } else { self.vector(arg) }
                 });
                 let args = operands.collect();
-                let copy = self.copy(value, self.wide(inst.ty), args);
-                // An inactive lane keeps no promise.
-                self.b.function[copy].flags -= Flags::NSW | Flags::NUW;
-                copy
+                self.copy_for_lanes(value, args)
             }
         };
         self.forms[value].vector = Some(vector);
