@@ -105,21 +105,10 @@ impl<'a> Machine<'a> {
 
 /// Folds one more lane into a total. Of two equal floats the total stays, and a NaN loses.
 pub(super) fn combine(how: Combine, scalar: Scalar, total: u64, lane: u64) -> u64 {
-    let (old, new) = (eval::decode_float(scalar, total), eval::decode_float(scalar, lane));
-    let op = match how {
-        Combine::FMin => return if new < old || old.is_nan() { lane } else { total },
-        Combine::FMax => return if new > old || old.is_nan() { lane } else { total },
-        Combine::Add => Op::Add,
-        Combine::Mul => Op::Mul,
-        Combine::SMin => Op::SMin,
-        Combine::SMax => Op::SMax,
-        Combine::UMin => Op::UMin,
-        Combine::UMax => Op::UMax,
-        Combine::And => Op::And,
-        Combine::Or => Op::Or,
-        Combine::Xor => Op::Xor,
-        Combine::FAdd => Op::FAdd,
-        Combine::FMul => Op::FMul,
+    let Some(op) = how.op() else {
+        let (old, new) = (eval::decode_float(scalar, total), eval::decode_float(scalar, lane));
+        let wins = if how == Combine::FMin { new < old } else { new > old };
+        return if wins || old.is_nan() { lane } else { total };
     };
     eval::evaluate_lane(op, scalar, scalar, [total, lane, 0]).expect("the operation is lane-wise")
 }

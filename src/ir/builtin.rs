@@ -220,6 +220,25 @@ named_enum! {
 }
 
 impl Combine {
+    /// The operation that folds in one more value. A float's minimum and maximum compare instead.
+    pub(crate) fn op(self) -> Option<super::Op> {
+        use super::Op;
+        Some(match self {
+            Self::FMin | Self::FMax => return None,
+            Self::Add => Op::Add,
+            Self::Mul => Op::Mul,
+            Self::SMin => Op::SMin,
+            Self::SMax => Op::SMax,
+            Self::UMin => Op::UMin,
+            Self::UMax => Op::UMax,
+            Self::And => Op::And,
+            Self::Or => Op::Or,
+            Self::Xor => Op::Xor,
+            Self::FAdd => Op::FAdd,
+            Self::FMul => Op::FMul,
+        })
+    }
+
     /// The lane that a reduction or scan starts from.
     pub(crate) fn identity(self, scalar: super::Scalar) -> u64 {
         match self {

@@ -75,23 +75,10 @@ pub(crate) fn start(b: &mut Builder<'_>, how: Combine, ty: Type) -> Value {
 
 /// Folds one more value into a total. A total starts as a number, and a NaN never replaces it.
 pub(crate) fn fold(b: &mut Builder<'_>, how: Combine, total: Value, value: Value) -> Value {
-    let op = match how {
-        Combine::FMin | Combine::FMax => {
-            let cond = if how == Combine::FMin { FloatCond::Olt } else { FloatCond::Ogt };
-            let wins = b.fcmp(cond, value, total);
-            return b.select(wins, value, total);
-        }
-        Combine::Add => Op::Add,
-        Combine::Mul => Op::Mul,
-        Combine::SMin => Op::SMin,
-        Combine::SMax => Op::SMax,
-        Combine::UMin => Op::UMin,
-        Combine::UMax => Op::UMax,
-        Combine::And => Op::And,
-        Combine::Or => Op::Or,
-        Combine::Xor => Op::Xor,
-        Combine::FAdd => Op::FAdd,
-        Combine::FMul => Op::FMul,
+    let Some(op) = how.op() else {
+        let cond = if how == Combine::FMin { FloatCond::Olt } else { FloatCond::Ogt };
+        let wins = b.fcmp(cond, value, total);
+        return b.select(wins, value, total);
     };
     b.binary(op, total, value)
 }
