@@ -307,33 +307,7 @@ fn a_child_process_starts_its_own_threads_and_only_when_they_help() {
 
 /// Each work-item adds the first `n` words of one buffer to its word of the other, and finds that
 /// word by the number of its group and its place in it.
-const ADD_WORDS: &str = "spirlift 1
-    kernel \"k\" @k
-    function @k(%in: ptr.global, %out: ptr.global, %n: i32) {
-    start:
-      %group: i64 = query.group_id.0
-      %size: i64 = query.local_size.0
-      %item: i64 = query.local_id.0
-      %first: i64 = mul %group, %size
-      %index: i64 = add %first, %item
-      %place: i64 = shl %index, 2
-      %total: ptr.global = ptr_add %out, %place
-      jump again
-    again:
-      %i: i32 = phi start: 0, again: %next
-      %wide: i64 = sext %i
-      %offset: i64 = shl %wide, 2
-      %from: ptr.global = ptr_add %in, %offset
-      %x: i32 = load.4 %from
-      %old: i32 = load.4 %total
-      %sum: i32 = add %old, %x
-      store.4 %total, %sum
-      %next: i32 = add %i, 1
-      %more: bool = icmp.slt %next, %n
-      branch %more, again, done
-    done:
-      return
-    }";
+const ADD_WORDS: &str = include_str!("fixtures/runtime/sum_in_memory.ir");
 
 fn add_words() -> Kernel {
     let module = spirlift::ir::parse(ADD_WORDS).unwrap();
@@ -370,4 +344,60 @@ fn buffers_that_come_to_overlap_get_code_that_allows_it() {
         unsafe { kernel.launch(&NdRange::new(&[1]), args) }.unwrap();
         assert_eq!(words, expected, "the total is word {total}");
     }
+}
+
+/// Each work-item applies an atomic with its id to the counter that its id picks.
+fn counter(op: &str, ty: &str, threads: usize) -> Kernel {
+    let operand = if ty == "i64" { "sub %id, 1000" } else { "sub %low, 1000" };
+    let text = format!(
+        "kernel \"k\" @k
+        function @k(%counters: ptr.global, %other: ptr.global) {{
+        start:
+          %id: i64 = query.global_id.0
+          %low: i32 = trunc %id
+          %which: i64 = urem %id, 7
+          %offset: i64 = mul %which, {}
+          %at: ptr.global = ptr_add %counters, %offset
+          %operand: {ty} = {operand}
+          %old: {ty} = atomic.{op}.relaxed %at, %operand
+          %also: i32 = atomic.add.relaxed %other, 1
+          return
+        }}",
+        if ty == "i64" { 8 } else { 4 }
+    );
+    let module = spirlift::ir::parse(&text).unwrap();
+    Program::from_ir(module, &Options::new().threads(threads)).unwrap().kernel("k").unwrap()
+}
+
+#[test]
+fn counting_into_copies_gives_what_the_interpreter_does() {
+    for op in ["add", "sub", "and", "or", "xor", "smin", "smax", "umin", "umax"] {
+        for (ty, words, items, threads) in [("i32", 7, 3000, 3), ("i64", 14, 5, 1)] {
+            let (kernel, range) = (counter(op, ty, threads), NdRange::new(&[items]));
+            let start: Vec<u64> = (1..=7).map(|n| 0x9e37_79b9_7f4a_7c15u64.wrapping_mul(n)).collect();
+            let [mut expected, mut found] = [(); 2].map(|()| (start.clone(), [5u32]));
+            fn args((counters, other): &mut (Vec<u64>, [u32; 1]), words: usize) -> [Arg<'_>; 2] {
+                let counters: &mut [u32] = bytemuck::cast_slice_mut(counters);
+                [Arg::buffer(&mut counters[..words]), Arg::buffer(other)]
+            }
+            kernel.interpret(&range, &mut args(&mut expected, words)).unwrap();
+            // SAFETY: there are seven counters and one more.
+            unsafe { kernel.launch(&range, &mut args(&mut found, words)) }.unwrap();
+            assert_eq!(found, expected, "{op} on {ty}");
+        }
+    }
+}
+
+#[test]
+fn launches_that_count_into_one_buffer_at_once_lose_nothing() {
+    use std::sync::atomic::AtomicU32;
+    let (kernel, total) = (counter("or", "i32", 2), AtomicU32::new(0));
+    let launch = || {
+        let mut counters = [0u32; 7];
+        let args = &mut [Arg::buffer(&mut counters), Arg::pointer(total.as_ptr().cast(), Some(4))];
+        // SAFETY: there are seven counters, and the total gets only atomics.
+        unsafe { kernel.launch(&NdRange::new(&[2000]), args) }.unwrap();
+    };
+    std::thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| (0..50).for_each(|_| launch()))));
+    assert_eq!(total.into_inner(), 3 * 50 * 2000);
 }

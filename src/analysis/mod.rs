@@ -8,6 +8,7 @@ pub(crate) mod loops;
 pub(crate) mod origins;
 pub(crate) mod private_arrays;
 pub(crate) mod properties;
+pub(crate) mod tallies;
 pub(crate) mod traits;
 pub(crate) mod trips;
 pub(crate) mod uniformity;

@@ -52,8 +52,8 @@ impl<'m> Facts<'m> {
             && let Some(shaped) = in_shape(function)
         {
             facts.uniformity = Uniformity::new(module, &shaped, &Structure::new(&shaped), among);
-            if matches!(among, Among::Row) {
-                facts.regions = split_barriers::preview(module, &shaped, size);
+            if let Some(kernel) = module.kernels.iter().find(|kernel| kernel.function == id) {
+                facts.regions = split_barriers::preview(module, &shaped, &kernel.info, size);
             }
         }
         facts

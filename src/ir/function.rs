@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::provenance::Provenance;
 use super::{
-    Block, Flags, FuncId, GlobalId, Id, IdMap, Linkage, Op, SlotId, Space, Terminator, Type, Value,
+    Block, Flags, FuncId, GlobalId, Id, IdMap, Linkage, Op, SlotId, Space, Terminator, Type, Unroll, Value,
     eval,
 };
 use crate::error::Error;
@@ -96,6 +96,8 @@ pub struct BlockData {
     pub terminator: Terminator,
     /// Whether the block rarely runs, and belongs out of the way.
     pub cold: bool,
+    /// The hint for the loop that the block is the header of. On any other block it means nothing.
+    pub unroll: Option<Unroll>,
 }
 
 impl BlockData {

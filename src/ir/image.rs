@@ -342,4 +342,6 @@ pub(crate) enum KnownArgument {
     Integer(u64),
     /// A buffer that shares no byte with another argument.
     Apart,
+    /// The same, and the kernel only counts into it, so each thread gets a copy in its place.
+    Tally,
 }

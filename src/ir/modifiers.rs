@@ -1,6 +1,6 @@
 //! The immediates that refine an operation: conditions, scopes, orders and the like.
 
-use super::Op;
+use super::{Op, Scalar};
 
 named_enum! {
     /// How `icmp` compares integers, bools or pointers.
@@ -213,5 +213,35 @@ impl AtomicOp {
             Self::UMax => Op::UMax,
             _ => return None,
         })
+    }
+
+    /// The operand with which an integer atomic changes nothing.
+    pub(crate) fn identity(self, scalar: Scalar) -> u64 {
+        let all = scalar.mask();
+        match self {
+            Self::And | Self::UMin => all,
+            Self::SMin => all >> 1,
+            Self::SMax => all ^ all >> 1,
+            _ => 0,
+        }
+    }
+}
+
+/// What the producer asks of the unroller, for one loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unroll {
+    /// Keep the loop.
+    Never,
+    /// Replace it with a copy of its body for each iteration.
+    Fully,
+    /// Repeat its body this many times, which is at least 2.
+    By(u32),
+}
+
+impl Unroll {
+    /// The hint to repeat the body this many times.
+    pub(crate) fn by(factor: u32) -> Self {
+        if factor < 2 { Self::Never } else { Self::By(factor) }
     }
 }

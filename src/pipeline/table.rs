@@ -84,6 +84,7 @@ pub(crate) const LOOPS: &[Pass] =
 
 /// From one work-item to a range of work-groups.
 pub(crate) const GROUP: &[Pass] = &[
+    privatise_atomics::PASS,
     lower_fences::PASS,
     bound_local_accesses::PASS,
     pack_sub_groups::PASS,
@@ -98,6 +99,7 @@ pub(crate) const GROUP: &[Pass] = &[
     simplify_cfg::PASS,
     hoist::PASS,
     reduce_strength::PASS,
+    unroll::partly::PASS,
     wrap_entry::PASS,
     number_values::PASS,
     simplify::PASS,

@@ -1,25 +1,26 @@
 //! A kernel of a program, and its launches.
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use super::arguments::known::known;
-
+use super::arguments::known::{known, size_as_counters};
 use super::arguments::range::{Grid, NdRange};
 use super::arguments::values::{self, Arg};
-use super::compile::reach::keeps_to_its_arguments;
+use super::compile::reach;
 use super::compile::specialisations::Specialisations;
-use super::compile::variants::{Assumptions, Variant};
+use super::compile::variants::{Assumptions, Variant, Variants};
 use super::launch::interpreted::Request;
 use super::launch::pace::Pace;
 use super::launch::pool::ThreadPool;
 use super::launch::schedule::{self, Call};
 use super::launch::scratch::Scratch;
 use super::launch::services::ServiceTable;
+use super::launch::tallies::{Counters, Tallies, copying_pays};
 use super::launch::{children, groups, in_place, interpreted};
 use super::program::{Program, close};
 use super::{compiling, get_or_make};
 use crate::abi::{self, RawRange, SMALL};
+use crate::analysis::tallies::Tally;
 use crate::analysis::traits::KernelTraits;
 use crate::check::{Checker, Report};
 use crate::error::{Error, Result};
@@ -53,6 +54,8 @@ pub(super) struct Closed {
     pub(super) traits: KernelTraits,
     /// Whether it is proved to reach no global memory but its arguments and variables.
     keeps_to_arguments: bool,
+    /// The arguments that it only counts into, by position.
+    tallies: Vec<(usize, Tally)>,
 }
 
 impl KernelState {
@@ -179,7 +182,10 @@ impl Kernel {
         let Some(plan) = self.named(self.plan(range, args))? else { return Ok(()) };
         let block = values::pack(args, &self.state().layout);
         let table = ServiceTable::new(&host);
+        let buffers = plan.counters;
         let call = Call {
+            tallies: (!buffers.is_empty())
+                .then(|| Arc::new(Tallies { arguments: block.to_vec(), buffers })),
             arguments: block.as_ptr().expose_provenance(),
             services: (&raw const table).expose_provenance(),
             ..plan.call
@@ -291,7 +297,7 @@ impl Kernel {
     /// Settles everything about a native launch but the addresses. An empty range has no plan.
     fn plan(&self, range: &NdRange, args: &[Arg<'_>]) -> Result<Option<Plan<'_>>> {
         let mut grid = self.checked(range, args)?;
-        let Closed { module, traits, keeps_to_arguments, .. } = self.closed()?;
+        let Closed { module, traits, keeps_to_arguments, tallies } = self.closed()?;
         if grid.items == 0 {
             return Ok(None);
         }
@@ -306,8 +312,20 @@ impl Kernel {
         let bets_on_integers = traits.uses_sizes
             && traits.size <= LARGEST_FOR_INTEGERS
             && module.kernels[0].form == KernelForm::PerItem;
-        let known = known(args, bets_on_integers.then(|| &module[module.kernels[0].function]));
-        let variant = self.variant(Assumptions { small_launch, ..wanted }, &known)?;
+        let mut known = known(args, bets_on_integers.then(|| &module[module.kernels[0].function]));
+        let counters = |&(position, tally): &(usize, Tally)| {
+            let bytes = size_as_counters(&args[position], tally.ty)?;
+            Some(Counters { tally, offset: self.state().layout.0[position] as usize, bytes })
+        };
+        for found @ &(position, _) in tallies {
+            let pays = |it: Counters| copying_pays(it.bytes, grid.items, traits.loops, threads);
+            if known[position] == Some(KnownArgument::Apart) && counters(found).is_some_and(pays) {
+                known[position] = Some(KnownArgument::Tally);
+            }
+        }
+        let (assumed, variants) = self.state().variants.get(&known);
+        let variant = self.variant(variants, Assumptions { small_launch, ..wanted }, assumed)?;
+        let is_copied = |it: &&(usize, Tally)| assumed.get(it.0) == Some(&Some(KnownArgument::Tally));
 
         // A kernel that has too many variants gets code that assumes less than was wanted.
         let Assumptions { local_size, exchanged, dissolved, .. } = variant.assumptions;
@@ -330,11 +348,13 @@ impl Kernel {
                 entry: variant.entry,
                 arguments: 0,
                 services: 0,
+                tallies: None,
                 range,
                 scratch_bytes,
                 stack_bytes,
                 float_mode: self.program.options().float_mode,
             },
+            counters: tallies.iter().filter(is_copied).filter_map(counters).collect(),
             threads,
             pace: &variant.pace,
             circumstances: if traits.loops { values::hash_values(args) } else { 0 },
@@ -349,14 +369,14 @@ impl Kernel {
     pub(super) fn closed(&self) -> Result<&Closed> {
         let close = || {
             let module = close(self.program.module().extract_kernel(self.position))?;
-            let keeps_to_arguments = keeps_to_its_arguments(&module);
-            Ok(Closed { traits: KernelTraits::of(&module), keeps_to_arguments, module })
+            let keeps_to_arguments = reach::keeps_to_its_arguments(&module);
+            let tallies = if keeps_to_arguments { reach::tallies(&module) } else { Vec::new() };
+            Ok(Closed { traits: KernelTraits::of(&module), keeps_to_arguments, tallies, module })
         };
         get_or_make(&self.state().closed, close)
     }
 
-    fn variant(&self, wanted: Assumptions, known: &[Option<KnownArgument>]) -> Result<&Variant> {
-        let (known, variants) = self.state().variants.get(known);
+    fn variant<'a>(&self, variants: &'a Variants, wanted: Assumptions, known: &[Option<KnownArgument>]) -> Result<&'a Variant> {
         variants.get(wanted, |assumptions| {
             let Closed { module, traits, .. } = self.closed()?;
             let (options, variables) = (self.program.options(), self.program.0.variables()?);
@@ -389,6 +409,8 @@ impl fmt::Debug for Kernel {
 
 struct Plan<'a> {
     call: Call,
+    /// The buffers of which each thread gets a copy.
+    counters: Vec<Counters>,
     threads: usize,
     pace: &'a Pace,
     circumstances: u64,

@@ -3,11 +3,11 @@
 //! Every loop has a counter with a small bound, so every program ends. A barrier goes only where
 //! the whole group comes together, which [`Reach`] keeps track of.
 
-use rspirv::spirv::Op;
+use rspirv::spirv::{LoopControl, Op};
 
 use super::counter::Counter;
 use super::flow::Label;
-use super::writer::Ty;
+use super::writer::{Id, Ty};
 use super::{Features, Generation};
 
 /// Which items of a group run a piece of code together.
@@ -154,6 +154,7 @@ impl Generation<'_> {
         if tests_first {
             self.jump(header);
             self.place_header(header);
+            self.perhaps_hint(exit, latch);
             self.go_on(counter, middle, exit);
             self.place(middle);
             self.with_targets(inner, &targets);
@@ -168,6 +169,7 @@ impl Generation<'_> {
         } else {
             self.jump(header);
             self.place_header(header);
+            self.perhaps_hint(exit, latch);
             self.with_targets(inner, &targets);
         }
         self.fall_into(latch);
@@ -179,6 +181,49 @@ impl Generation<'_> {
         }
         self.close_counter(counter);
         self.place(exit);
+    }
+
+    /// Sometimes ends a loop's header here, with a hint for the unroller.
+    fn perhaps_hint(&mut self, exit: Label, latch: Label) {
+        if self.choices.one_in(4) {
+            let rest = self.label();
+            self.hint_loop(self.id_of(exit), self.id_of(latch));
+            self.fall_into(rest);
+        }
+    }
+
+    /// Writes the `OpLoopMerge` of a header. Its branch must follow.
+    pub(super) fn hint_loop(&mut self, exit: Id, latch: Id) {
+        let control = if self.has(Features::EXTENSIONS) && !self.choices.one_in(3) {
+            self.out.require_version(4);
+            vec![LoopControl::PARTIAL_COUNT.bits(), self.choices.pick(&[2, 2, 3, 4, 8])]
+        } else {
+            vec![self.choices.pick(&[LoopControl::UNROLL, LoopControl::DONT_UNROLL]).bits()]
+        };
+        self.out.effect(Op::LoopMerge, &[&[exit, latch], &control[..]].concat());
+    }
+
+    /// Both sides of a branch store to the same elements, and may load them first.
+    pub(super) fn store_either_way(&mut self, _: Context) {
+        let columns = [(); 2].map(|()| self.choices.pick(&self.columns));
+        let values = columns.map(|column| self.expression(column.ty, false));
+        let is_uniform = self.wants_uniform();
+        let condition = self.condition(is_uniform);
+        let [yes, no, join] = [(); 3].map(|()| self.label());
+        self.branch(condition, yes, no);
+        for arm in [yes, no] {
+            self.place(arm);
+            let order = if self.choices.one_in(6) { [1, 0] } else { [0, 1] };
+            for (column, mut value) in order.map(|at| (columns[at], values[at])) {
+                if self.choices.one_in(2) {
+                    let old = self.load_from(column);
+                    value = self.out.difference(old, value);
+                }
+                self.store_in(column, value);
+            }
+            self.jump(join);
+        }
+        self.place(join);
     }
 
     fn go_on(&mut self, counter: Counter, again: Label, exit: Label) {

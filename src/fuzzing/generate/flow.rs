@@ -85,6 +85,10 @@ impl Generation<'_> {
         self.begin(label, true);
     }
 
+    pub(super) fn id_of(&self, label: Label) -> Id {
+        self.body.labels[label.0].id
+    }
+
     /// Goes on to a label from the code before it.
     pub(super) fn fall_into(&mut self, label: Label) {
         self.jump(label);

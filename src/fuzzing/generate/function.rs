@@ -20,6 +20,8 @@ pub(super) struct Body {
     pub(super) output: Id,
     /// The kernel's argument that is the output again.
     pub(super) same_output: Option<Id>,
+    /// The kernel's argument that it only counts into.
+    pub(super) counters: Option<Id>,
     /// The kernel's local argument, while nothing is using it.
     pub(super) local: Option<Id>,
     /// The kernel's image to read, its sampler, and its image to write.
@@ -171,10 +173,12 @@ impl Generation<'_> {
         let bytes = self.out.pointer_to(StorageClass::CrossWorkgroup, Ty::U8);
         let same = self.has(Features::OVERLAP).then_some(bytes);
         let types: Vec<Id> =
-            local.into_iter().chain(same).chain(images.into_iter().flatten()).collect();
+            local.into_iter().chain(same).chain(self.tally.map(|_| bytes)).chain(images.into_iter().flatten()).collect();
         let (id, params) = self.open(void, FunctionControl::NONE, &types);
         self.body.local = local.and(params.first().copied());
         self.body.same_output = same.map(|_| params[usize::from(has_local)]);
+        let before_counters = usize::from(has_local) + usize::from(same.is_some());
+        self.body.counters = self.tally.map(|_| params[before_counters]);
         self.body.images = images.and(params.last_chunk().copied());
         let count = 2 + self.choices.below(2 + size.min(40) / 6);
         self.add_locals(count, Reach::All);
@@ -268,6 +272,8 @@ impl Generation<'_> {
                 weight(2, self.features.intersects(Features::DETOURS | Features::OVERLAP)),
                 |this, _| this.read_round_a_write(),
             ),
+            (1, Self::store_either_way),
+            (weight(4, self.body.counters.is_some()), |this, _| this.tally()),
             (weight(2, together), |this, _| this.barrier()),
             (weight(4, together && nests && is_kernel), Self::exchange),
             (weight(1, self.has(Features::ATOMICS)), |this, _| this.count()),

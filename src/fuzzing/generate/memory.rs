@@ -335,8 +335,13 @@ impl Generation<'_> {
             (self.choices.below(COMMUTING.len()), self.choices.pick(&[Ty::U32, Ty::U64]));
         let is_uniform = self.choices.one_in(4);
         let value = self.expression(ty, is_uniform);
-        let address = self.view(self.body.output, 16 * kind as u64 + u64::from(ty.bytes() & 8), ty);
+        let address = self.shared_counter(self.body.output, kind, ty);
         self.atomic(COMMUTING[kind], address, Scope::Device, value);
+    }
+
+    /// The counter at the start of the output that gets this kind of [`COMMUTING`] atomic.
+    pub(super) fn shared_counter(&mut self, output: Id, kind: usize, ty: Ty) -> Id {
+        self.view(output, 16 * kind as u64 + u64::from(ty.bytes() & 8), ty)
     }
 
     /// Any atomic on an element that this item owns.

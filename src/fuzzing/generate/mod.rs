@@ -1,7 +1,7 @@
 //! Random kernels that are valid, end, and have no races or undefined behaviour.
 //!
 //! Each is `random(global uchar *input, global uchar *output, uint a, float b)`, perhaps with local
-//! memory, the output again and images after these, and is written for one range. Its output does not depend on the
+//! memory, the output again, counters and images after these, and is written for one range. Its output does not depend on the
 //! order of work-items.
 
 mod choices;
@@ -17,6 +17,7 @@ mod images;
 mod memory;
 mod pointers;
 mod sub_groups;
+mod tally;
 mod walks;
 mod writer;
 
@@ -27,6 +28,7 @@ use crate::abi::RawRange;
 use function::{Body, Helper};
 use images::Images;
 use memory::{COLUMN_ALIGN, Column, INPUT_BYTES, Order};
+use tally::Tally;
 use writer::{Kind, Ty, Writer};
 
 /// The fewest work-items in a large range.
@@ -174,7 +176,10 @@ impl Generator {
         let images = (features.contains(Features::IMAGES) && choices.one_in(8))
             .then(|| Images::choose(&mut choices, range.global_size.iter().product()));
         let order = choices.pick(&[Order::Rows, Order::Rows, Order::Columns, Order::Mixed]);
+        let tally = (features.contains(Features::ATOMICS) && choices.one_in(3))
+            .then(|| Tally::choose(&mut choices, features));
         let mut generation = Generation {
+            tally,
             images,
             order,
             choices,
@@ -200,6 +205,7 @@ impl Generator {
             generation.has(Features::BARRIERS).then(|| Input::Local(4 * range.group_size())),
         );
         inputs.extend(generation.has(Features::OVERLAP).then_some(Input::Same(1)));
+        inputs.extend(tally.map(|tally| tally.input(seed)));
         inputs.extend(images.iter().flat_map(|images| images.inputs(seed)));
         let name = "random";
         Case { spirv: generation.out.finish(kernel, name), kernel: name.into(), range, inputs }
@@ -213,6 +219,7 @@ struct Generation<'a> {
     range: RawRange,
     order: Order,
     images: Option<Images>,
+    tally: Option<Tally>,
     /// The types that its values have, mostly.
     palette: Vec<Ty>,
     out: Writer,

@@ -105,6 +105,9 @@ impl Generation<'_> {
             1 => self.out.compare(Op::ULessThan, now, count),
             _ => self.out.compare(Op::SLessThan, now, count),
         };
+        if self.choices.one_in(4) {
+            self.hint_loop(after, inside);
+        }
         self.out.effect(Op::BranchConditional, &[goes_on.id, inside, after]);
         self.start_plain_block(inside);
         let index = if goes_down { self.index_arithmetic(Op::ISub, now, 1) } else { now };

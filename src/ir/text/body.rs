@@ -9,7 +9,7 @@ use super::lexer::Line;
 use super::parse::Symbols;
 use crate::error::Result;
 use crate::ir::verify::Part;
-use crate::ir::{
+use crate::ir::{Unroll, 
     Block, Flags, Function, Id, Inlining, Inst, Linkage, Loc, Op, Phi, Scalar, SlotId, Terminator,
     Type, Value, eval,
 };
@@ -192,6 +192,7 @@ impl<'a, 't> BodyParser<'a, 't> {
             self.function[block].params =
                 params.iter().map(|param| Value::new(self.values[param.name])).collect();
             self.function[block].cold = line.eat_word("cold");
+            self.function[block].unroll = unroll_hint(line)?;
             parts.push((Part::Label(block), start));
             return Ok(Some(block));
         }
@@ -389,4 +390,13 @@ fn literal(ty: Scalar, word: &str) -> Option<u64> {
             Some(number as u64 & ty.mask())
         }
     }
+}
+
+fn unroll_hint(line: &mut Line<'_>) -> Result<Option<Unroll>> {
+    let hint = |word: &str| match word {
+        "never" => Some(Unroll::Never),
+        "fully" => Some(Unroll::Fully),
+        _ => word.parse().ok().map(Unroll::by),
+    };
+    line.eat_word("unroll").then(|| line.read("never, fully or a factor", hint)).transpose()
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::VERSION;
 use super::lexer::is_word_char;
-use crate::ir::{
+use crate::ir::{Unroll, 
     Block, Cfg, FuncId, Function, GlobalId, IdMap, Inlining, Kernel, KernelInfo, Linkage, Module,
     Op, Scalar, Slot, SlotId, Terminator, Type, Value, eval,
 };
@@ -197,7 +197,13 @@ impl<'a> Printer<'a> {
         if !data.params.is_empty() {
             write!(out, "({})", typed_list(function, &data.params))?;
         }
-        writeln!(out, ":{}", if data.cold { " cold" } else { "" })?;
+        write!(out, ":{}", if data.cold { " cold" } else { "" })?;
+        match data.unroll {
+            None => writeln!(out)?,
+            Some(Unroll::Never) => writeln!(out, " unroll never")?,
+            Some(Unroll::Fully) => writeln!(out, " unroll fully")?,
+            Some(Unroll::By(factor)) => writeln!(out, " unroll {factor}")?,
+        }
         for phi in &data.phis {
             let ty = function.ty(phi.value);
             let inputs = phi.incoming.iter().map(|&(from, input)| {

@@ -140,6 +140,8 @@ pub(crate) fn insert(
     prefix: impl FnOnce(&mut Builder<'_>) -> Progress,
 ) {
     let CountedLoop { preheader, header, exit, .. } = *counted;
+    // A hint is not worth following for the few iterations that are left.
+    function[header].unroll = None;
     let resume = function.split_edge(preheader, header);
     let mut b = Builder::new(function, preheader);
     b.loc = b.function[counted.limit.moving].loc;
@@ -178,8 +180,11 @@ pub(crate) fn follows_vectors(
         let mut callees = function[block].insts.iter().filter_map(|&it| function.op(it).callee());
         callees.any(|callee| module.function(callee).is_some_and(|callee| callee.width > 1))
     };
-    let preheader = loops.preheader(function, cfg, id);
-    preheader.is_some_and(|resume| cfg.predecessors(resume).iter().any(calls_vectors))
+    // The exit of such a loop also follows the call, but not the test before the call.
+    let Some(resume) = loops.preheader(function, cfg, id) else { return false };
+    let sources = cfg.predecessors(resume);
+    let is_bypassed = |block| cfg.predecessors(block).iter().any(|test| sources.contains(test));
+    sources.iter().any(|block| calls_vectors(block) && is_bypassed(*block))
 }
 
 /// Gives a function back its single exit and its simple, closed loops.

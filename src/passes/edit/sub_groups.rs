@@ -22,9 +22,9 @@ impl SubGroups {
         Self { size: size.into(), fit_packets }
     }
 
-    /// The same, for code whose work-items need not run in step.
-    pub(crate) fn unpacked(self) -> Self {
-        Self { fit_packets: false, ..self }
+    /// The sub-groups of code whose work-items need not run in step.
+    pub(crate) fn unpacked(kernel: &KernelInfo) -> Self {
+        Self { size: kernel.sub_group_size().into(), fit_packets: false }
     }
 
     /// Answers a query about sub-groups from basic ones.

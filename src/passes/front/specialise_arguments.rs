@@ -40,7 +40,7 @@ fn run(module: &mut Module, context: &Context) -> Result<()> {
                 constants.insert(param, function.constant(ty, bits));
                 values.push(format!("{name} = {}", ty.scalar().signed(bits)));
             }
-            (Some(KnownArgument::Apart), ArgKind::Buffer(_))
+            (Some(KnownArgument::Apart | KnownArgument::Tally), ArgKind::Buffer(_))
                 if !argument.qualifiers.contains(&Qualifier::Restrict) =>
             {
                 argument.qualifiers.push(Qualifier::Restrict);

@@ -9,6 +9,7 @@ pub(crate) mod lower_local_atomics;
 pub(crate) mod move_large_slots;
 pub(crate) mod narrow_lanes;
 pub(crate) mod pack_sub_groups;
+pub(crate) mod privatise_atomics;
 pub(crate) mod split_barriers;
 pub(crate) mod unroll_rows;
 pub(crate) mod vectorise;

@@ -47,14 +47,14 @@ pub(crate) fn run(function: &mut Function) {
     let preheaders: Vec<Block> =
         chosen.iter().map(|&(id, _)| preheader(function, &structure, id)).collect();
     let (mut copier, mut duplicates) = (Copier::within(), Vec::new());
-    for (&(id, body), preheader) in chosen.iter().zip(preheaders) {
+    let hints: Vec<_> = chosen.iter().map(|it| function[loops[it.0].header].unroll.take()).collect();
+    for ((&(id, body), preheader), hint) in chosen.iter().zip(preheaders).zip(hints) {
         let header = loops[id].header;
         // The body becomes the header, so it must not be that of an inner loop too.
-        if cfg.predecessors(body).len() > 1
-            && function[header].terminator.successors().contains(&body)
-        {
-            function.split_edge(header, body);
-        }
+        let is_shared = cfg.predecessors(body).len() > 1
+            && function[header].terminator.successors().contains(&body);
+        let new_header = if is_shared { function.split_edge(header, body) } else { body };
+        function[new_header].unroll = hint;
         copier.peel(function, header, &[preheader], None, &mut duplicates);
     }
     ssa::repair(function, duplicates);

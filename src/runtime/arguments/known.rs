@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::values::{Arg, Passed};
-use crate::ir::{Function, KnownArgument};
+use crate::ir::{Function, KnownArgument, Type};
 
 /// One entry for each argument.
 pub(crate) type Known = SmallVec<[Option<KnownArgument>; 16]>;
@@ -46,6 +46,13 @@ fn mark_buffers_apart(args: &[Arg<'_>], known: &mut Known) {
         }
         covered = covered.max(bytes.end);
     }
+}
+
+/// The size of a buffer that the kernel may write, if its start is aligned for counters of `ty`.
+pub(crate) fn size_as_counters(arg: &Arg<'_>, ty: Type) -> Option<usize> {
+    let is_writable = matches!(arg.0, Passed::Buffer(_) | Passed::Pointer(..));
+    let bytes = is_writable.then(|| reach(arg, &[])).flatten()?;
+    (!bytes.is_empty() && bytes.start.is_multiple_of(ty.bytes() as usize)).then_some(bytes.len())
 }
 
 /// The addresses that a kernel may reach through a buffer.

@@ -48,7 +48,7 @@ impl Specialisations {
                 KnownArgument::Integer(_) => {
                     slot < WHOLE_SETS || (slot == WHOLE_SETS && is_steady())
                 }
-                KnownArgument::Apart => slot < WHOLE_SETS || is_steady(),
+                KnownArgument::Apart | KnownArgument::Tally => slot < WHOLE_SETS || is_steady(),
                 KnownArgument::Image(_) | KnownArgument::Sampler(_) => true,
             })
         };

@@ -12,3 +12,4 @@ pub(super) mod pool;
 pub(super) mod schedule;
 pub(super) mod scratch;
 pub(super) mod services;
+pub(super) mod tallies;

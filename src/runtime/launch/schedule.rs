@@ -11,6 +11,7 @@ use super::chunks::Chunks;
 use super::pace::{BRIEF, Pace};
 use super::pool::{self, ThreadPool, Work};
 use super::scratch::Scratch;
+use super::tallies::{Copies, Tallies};
 use crate::abi::RawRange;
 use crate::error::Result;
 use crate::runtime::float_mode::FloatMode;
@@ -26,13 +27,15 @@ const STACK_AT_HAND: usize = 16 << 10;
 const STACK_MARGIN: usize = 64 << 10;
 
 /// Everything that a call of an entry takes, but for its groups and scratch.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Call {
     pub(crate) entry: Entry,
     /// The address of the block of arguments.
     pub(crate) arguments: usize,
     /// The address of the table of services.
     pub(crate) services: usize,
+    /// If there are any, each thread makes its own block of arguments.
+    pub(crate) tallies: Option<Arc<Tallies>>,
     pub(crate) range: RawRange,
     pub(crate) scratch_bytes: u64,
     pub(crate) stack_bytes: usize,
@@ -124,7 +127,7 @@ impl Job {
         let unfinished = (groups.end - groups.start).into();
         let (was_declined, owner_sleeps, wake) = Default::default();
         let chunks = Chunks::new(groups, threads);
-        Arc::new(Self { call: *call, chunks, unfinished, was_declined, owner_sleeps, wake })
+        Arc::new(Self { call: call.clone(), chunks, unfinished, was_declined, owner_sleeps, wake })
     }
 
     fn is_finished(&self) -> bool {
@@ -153,6 +156,7 @@ impl Job {
             done += chunk.end - chunk.start;
             runner.run(chunk);
         }
+        runner.hand_in();
         let was_last = done > 0 && self.unfinished.fetch_sub(done, Ordering::Release) == done;
         if was_last && seat != 0 {
             self.wake_owner();
@@ -176,12 +180,18 @@ impl Work for Job {
 struct Runner<'a> {
     call: &'a Call,
     scratch: Scratch,
+    copies: Option<Copies<'a>>,
 }
 
 impl<'a> Runner<'a> {
     fn with<T>(call: &'a Call, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
-        let mut runner = Self { call, scratch: Scratch::take(call.scratch_bytes)? };
-        let work = || call.float_mode.run(|| work(&mut runner));
+        let copies = call.tallies.as_deref().map(Copies::reserve).transpose()?;
+        let mut runner = Self { call, scratch: Scratch::take(call.scratch_bytes)?, copies };
+        let work = || {
+            let result = call.float_mode.run(|| work(&mut runner));
+            runner.hand_in();
+            result
+        };
         let stack = call.stack_bytes + STACK_MARGIN;
         Ok(if call.stack_bytes <= STACK_AT_HAND {
             work()
@@ -193,10 +203,21 @@ impl<'a> Runner<'a> {
     #[expect(unsafe_code, reason = "calls native code")]
     fn run(&mut self, groups: Range<u64>) {
         let Call { entry, arguments, services, ref range, .. } = *self.call;
+        let arguments = self.copies.as_mut().map_or(arguments, Copies::arguments);
         let [arguments, services] = [arguments, services].map(std::ptr::with_exposed_provenance);
         let scratch = self.scratch.address().cast();
         // SAFETY: the caller of `schedule::run` vouched for the call, and is still inside it while
         // any group is unfinished. The scratch has the size that it asked for, and is this thread's.
         unsafe { entry(arguments, range, groups.start, groups.end, scratch, services) };
+    }
+
+    /// Adds what this thread has counted to the buffers. Its groups are not finished before that.
+    #[expect(unsafe_code, reason = "finishes the atomics of native code")]
+    fn hand_in(&mut self) {
+        if let Some(copies) = &mut self.copies {
+            // SAFETY: copies are in use only while this thread has unfinished groups, and so while
+            // the caller of `schedule::run` lends the buffers. The launch has checked their alignment.
+            unsafe { copies.hand_in() };
+        }
     }
 }

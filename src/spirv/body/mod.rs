@@ -28,7 +28,7 @@ use super::reader::{Reader, is_refusal};
 use super::types::TypeRef;
 use super::{ClOp, Opcode, support};
 use crate::error::{Error, Result};
-use crate::ir::{Block, Builder, Dominators, Flags, Function, Loc, Op, Operands, Type, Value};
+use crate::ir::{Unroll, Block, Builder, Dominators, Flags, Function, Loc, Op, Operands, Type, Value};
 
 /// The numbers of `DebugLine` and `DebugNoLine` in the debug instruction sets.
 const DEBUG_LINE: u32 = 103;
@@ -128,11 +128,29 @@ fn handler(opcode: Opcode) -> Option<Handler> {
         LifetimeStart => |body, inst| body.start_lifetime(inst),
         GroupAsyncCopy => |body, inst| body.async_copy(inst),
         Line | NoLine => |body, inst| body.line(inst),
-        Nop | LoopMerge | SelectionMerge | LoopControlINTEL | LifetimeStop => {
-            |body, _| Ok(lift::nothing(&mut body.b))
-        }
+        LoopMerge => |body, inst| body.hint_loop(inst.split::<2>()?.1),
+        LoopControlINTEL => |body, inst| body.hint_loop(inst.split::<0>()?.1),
+        Nop | SelectionMerge | LifetimeStop => |body, _| Ok(lift::nothing(&mut body.b)),
         _ => return images::handler(opcode).or_else(|| enqueue::handler(opcode)),
     })
+}
+
+impl Body<'_, '_> {
+    /// Keeps what a loop control and its parameters say about unrolling.
+    fn hint_loop(&mut self, operands: &[u32]) -> Result<Value> {
+        use rspirv::spirv::LoopControl as Control;
+        let (&bits, parameters) = operands.split_first().unwrap_or((&0, &[]));
+        let control = Control::from_bits_retain(bits);
+        // Parameters come in the order of their bits, and each from this one on has one.
+        let earlier = bits & (Control::PARTIAL_COUNT.bits() - Control::DEPENDENCY_LENGTH.bits());
+        let factor = parameters.get(earlier.count_ones() as usize);
+        self.b.function[self.b.block].unroll = match factor {
+            _ if control.contains(Control::DONT_UNROLL) => Some(Unroll::Never),
+            Some(&factor) if control.contains(Control::PARTIAL_COUNT) => Some(Unroll::by(factor)),
+            _ => control.contains(Control::UNROLL).then_some(Unroll::Fully),
+        };
+        Ok(lift::nothing(&mut self.b))
+    }
 }
 
 impl<'r, 'w> Body<'r, 'w> {

@@ -72,7 +72,7 @@ fn run(module: &mut Module, context: &Context) -> Result<()> {
 /// Splits a kernel at all its barriers, those of sub-groups too.
 pub(super) fn run_unpacked(module: &mut Module, position: usize, context: &Context) -> Result<()> {
     let kernel = &module.kernels[position];
-    let (id, sub_groups) = (kernel.function, SubGroups::of(&kernel.info, context).unpacked());
+    let (id, sub_groups) = (kernel.function, SubGroups::unpacked(&kernel.info));
     if module[id].contains(|op| matches!(op, Op::GroupCombine(..) | Op::GroupExchange(..))) {
         // These were left for `pack-sub-groups`.
         lower_collectives::run_on_kernel(module, position, context.local_size, sub_groups)?;
@@ -91,6 +91,26 @@ pub(super) fn run_on_kernel(
         expand_queries::run(kernel, size, Some(sub_groups));
         split(kernel, module, position, size)
     })
+}
+
+/// A kernel whose blocks start at its barriers, and its regions.
+struct Cut {
+    has_barriers: bool,
+    structure: Structure,
+    /// How values differ within the group, if there are barriers and the analysis succeeds.
+    uniformity: Option<Uniformity>,
+    regions: Regions,
+}
+
+impl Cut {
+    fn new(module: &Module, kernel: &mut Function) -> Self {
+        let has_barriers = cuts::start_blocks_at_barriers(kernel);
+        let structure = Structure::new(kernel);
+        let analyse = || Uniformity::new(module, kernel, &structure, Among::Group);
+        let uniformity = has_barriers.then(analyse).flatten();
+        let regions = Regions::new(kernel, &structure, uniformity.as_ref());
+        Self { has_barriers, structure, uniformity, regions }
+    }
 }
 
 /// Everything decided about a kernel before its regions are written.
@@ -116,18 +136,14 @@ fn split(
         )));
     }
     // 1. Cut the kernel into regions, and find out whether all items go through them together.
-    let has_barriers = cuts::start_blocks_at_barriers(kernel);
-    let structure = Structure::new(kernel);
-    let analyse = |kernel: &Function| Uniformity::new(module, kernel, &structure, Among::Group);
-    let mut uniformity = has_barriers.then(|| analyse(kernel)).flatten();
-    let mut regions = Regions::new(kernel, &structure, uniformity.as_ref());
+    let Cut { has_barriers, structure, mut uniformity, mut regions } = Cut::new(module, kernel);
     // 2. A counter that goes round a barrier becomes its start plus an offset that the group shares.
     if uniformity.as_ref().is_some_and(|known| {
         inductions::separate(kernel, &structure, known, |_, header, _| {
             regions.starting_at(header).is_some()
         })
     }) {
-        uniformity = analyse(kernel);
+        uniformity = Uniformity::new(module, kernel, &structure, Among::Group);
     }
 
     // 3. Find room for what each item keeps from one region to the next.

@@ -1,10 +1,9 @@
 //! The regions that the pass would make of a kernel, for showing them before it has run.
 
-use super::cuts::{self, Regions};
-use crate::analysis::loops::Structure;
-use crate::analysis::uniformity::{Among, Uniformity};
-use crate::ir::{Block, Function, IdMap, Module, Op, Value};
+use super::Cut;
+use crate::ir::{Block, Function, IdMap, KernelInfo, Module, Op, Value};
 use crate::passes::LocalSize;
+use crate::passes::edit::sub_groups::SubGroups;
 use crate::passes::group::expand_queries;
 
 /// The numbers of regions, as the names of their functions will have them.
@@ -18,17 +17,14 @@ pub(crate) struct RegionNumbers {
 
 /// Cuts a copy of a kernel that has the shape that the pass requires. A kernel with no barrier
 /// gets no numbers.
-pub(crate) fn preview(module: &Module, kernel: &Function, size: LocalSize) -> RegionNumbers {
+pub(crate) fn preview(module: &Module, kernel: &Function, info: &KernelInfo, size: LocalSize) -> RegionNumbers {
     let mut numbers = RegionNumbers::default();
     let mut kernel = kernel.clone();
-    expand_queries::run(&mut kernel, size, None);
+    expand_queries::run(&mut kernel, size, Some(SubGroups::unpacked(info)));
     // A block that is split keeps its id for the part before the first barrier.
-    if !cuts::start_blocks_at_barriers(&mut kernel) {
+    let Cut { has_barriers: true, regions, .. } = Cut::new(module, &mut kernel) else {
         return numbers;
-    }
-    let structure = Structure::new(&kernel);
-    let uniformity = Uniformity::new(module, &kernel, &structure, Among::Group);
-    let regions = Regions::new(&kernel, &structure, uniformity.as_ref());
+    };
     for block in kernel.blocks() {
         numbers.of_block[block] = Some(regions.of[block]);
         if let Some(&first) = kernel[block].insts.first()

@@ -114,6 +114,7 @@ impl Outliner<'_> {
         for &block in blocks {
             let copy = self.b.function.add_block();
             self.b.function[copy].cold = kernel[block].cold;
+            self.b.function[copy].unroll = kernel[block].unroll;
             self.blocks.insert(block, copy);
         }
         self.enter(self.blocks[&blocks[0]]);

@@ -124,28 +124,7 @@ mod tests {
     use crate::services::CapturedOutput;
     use crate::testing::{assert_snapshot, context, run_passes};
 
-    const SUM_IN_MEMORY: &str = "kernel \"k\" @k
-        function @k(%in: ptr.global, %out: ptr.global, %n: i32) {
-        start:
-          %id: i64 = query.global_id.0
-          %place: i64 = shl %id, 2
-          %total: ptr.global = ptr_add %out, %place
-          jump again
-        again:
-          %i: i32 = phi start: 0, again: %next
-          %wide: i64 = sext %i
-          %offset: i64 = shl %wide, 2
-          %from: ptr.global = ptr_add %in, %offset
-          %x: i32 = load.4 %from
-          %old: i32 = load.4 %total
-          %sum: i32 = add %old, %x
-          store.4 %total, %sum
-          %next: i32 = add %i, 1
-          %more: bool = icmp.slt %next, %n
-          branch %more, again, done
-        done:
-          return
-        }";
+    const SUM_IN_MEMORY: &str = include_str!("../../../../tests/fixtures/runtime/sum_in_memory.ir");
 
     fn versioned(text: &str) -> Module {
         let mut context = context();
@@ -190,6 +169,18 @@ mod tests {
             assert_eq!(memory, sum_into(&original, total).0);
             assert_eq!(steps == steps_when_apart, !(16..22).contains(&total), "word {total}");
         }
+    }
+
+    #[test]
+    fn an_access_of_unknown_origin_may_be_in_any_buffer() {
+        let with = |access: &str| {
+            let text = SUM_IN_MEMORY.replace("return", &format!("{access}\nreturn"));
+            !versioned(&text).kernels[0].remarks.is_empty()
+        };
+        assert!(with("store.4 %total, %n"));
+        let of_an_integer = "%bits: i64 = bitcast %in\n%p: ptr.global = bitcast %bits";
+        assert!(!with(&format!("{of_an_integer}\n%y: i32 = load.4 %p\nstore.4 %total, %y")));
+        assert!(!with("%p: ptr.global = select %more, %in, %total\nstore.4 %p, %n"));
     }
 
     #[test]

@@ -184,3 +184,31 @@ fn inlining_that_would_explode_is_refused() {
     let error = check(&[inline::PASS], &context(), &text).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit, "{error}");
 }
+
+/// Both sides of a branch go to one join.
+fn diamond(yes: &str, no: &str) -> String {
+    function(&format!(
+        "%c: bool = icmp.slt %x, %n\nbranch %c, yes, no\nyes:\n{yes}\njump join\nno:\n{no}\njump join\njoin:\nreturn"
+    ))
+}
+
+#[test]
+fn sides_that_store_to_one_place_become_a_select() {
+    let yes = "%at: ptr.global = ptr_add %p, 8
+        %old: i32 = load.4 %at
+        %sum: i32 = add %old, %x
+        store.4 %at, %sum
+        store.4 %q, %x";
+    let no = "%same: ptr.global = ptr_add %p, 8
+        %kept: i32 = load.4 %same
+        store.4 %same, %kept
+        store.4 %q, %n";
+    check_pass(if_convert::PASS, "common_stores", &diamond(yes, no));
+}
+
+#[test]
+fn common_accesses_pass_no_other_access() {
+    let yes = "store.4 %p, %x\n%a: i32 = load.4 %p\nstore.4 %q, %a\nstore.2 %q, 1:i16";
+    let no = "%b: i32 = load.4 %p\nstore.4 %p, %n\nstore.4 %q, %b";
+    check_pass(if_convert::PASS, "accesses_stay", &diamond(yes, no));
+}

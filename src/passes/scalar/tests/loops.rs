@@ -210,3 +210,49 @@ fn a_partial_sum_with_another_use_keeps_its_value() {
         store.4 %q, %a";
     check_pass(reassociate::PASS, "shared", &function(&counted("%n", body, "store.4 %p, %b")));
 }
+
+/// A kernel whose loop has this hint, and adds its counter to a word of memory.
+fn hinted(hint: &str, end: &str) -> String {
+    let body = "%old: i32 = load.4 %p\n%new: i32 = add %old, %i\nstore.4 %p, %new";
+    let text = function(&counted(end, body, "store.4 %q, %new"));
+    format!("kernel \"f\" @f\n{}", text.replace("again:\n", &format!("again: unroll {hint}\n")))
+}
+
+#[test]
+fn hints_decide_what_is_unrolled_fully_and_the_report_says_so() {
+    let outcome = |hint, end| {
+        let module = run_passes(&[unroll::PASS], &context(), &hinted(hint, end));
+        let remarks = module.kernels[0].remarks.concat().replace("loop with a hint: ", "");
+        (module.to_string().contains("phi"), remarks)
+    };
+    assert_eq!(outcome("never", "2:i32"), (true, String::new()));
+    assert_eq!(outcome("fully", "60:i32"), (false, "unrolled fully".into()));
+    assert_eq!(outcome("64", "60:i32"), (false, "unrolled fully".into()));
+    assert_eq!(outcome("4", "60:i32"), (true, String::new()));
+    assert!(outcome("fully", "250:i32").1.contains("it is too large"));
+    assert!(outcome("fully", "%n").1.contains("its count is not a constant"));
+}
+
+#[test]
+fn a_hint_moves_to_the_new_header_of_a_rotated_loop() {
+    let body = "jump test
+        test: unroll 3
+          %i: i32 = phi start: 0, body: %next
+          %more: bool = icmp.slt %i, %n
+          branch %more, body, done
+        body:
+          %next: i32 = add %i, 1
+          store.4 %q, %i
+          jump test
+        done:
+          return";
+    check_pass(rotate_loops::PASS, "hinted", &function(body));
+}
+
+#[test]
+fn a_body_is_repeated_with_its_test_unless_the_factor_divides_the_count() {
+    for (case, end) in [("any_count", "%n"), ("even_count", "60:i32")] {
+        let text = hinted("2", end).replace("kernel \"f\" @f", "");
+        check_passes(&[unroll::partly::PASS], &context(), case, &text);
+    }
+}

@@ -1,9 +1,10 @@
 //! Which loops are worth unrolling.
 
+use super::MOST_TRIPS;
 use crate::analysis::alias::{base_and_offset, root};
 use crate::analysis::loops::{LoopId, Loops, Structure};
 use crate::analysis::trips::{self, Trips};
-use crate::ir::{Block, Function, IdMap, Op, SlotId, Space, Terminator, Traits, Value};
+use crate::ir::{Block, Function, IdMap, Op, SlotId, Space, Terminator, Traits, Unroll, Value};
 use crate::passes::budgets::LARGEST_SLOT;
 
 /// The most instructions that unrolling may leave of a loop: of any loop, of one whose unrolling
@@ -12,7 +13,8 @@ const PLAIN_LIMIT: usize = 96;
 const DECIDING_LIMIT: usize = 256;
 const PROMOTING_LIMIT: usize = 3000;
 
-const MOST_TRIPS: usize = 256;
+/// The same for a loop whose hint asks for it.
+const HINTED_LIMIT: usize = 512;
 
 /// What a loop and those inside it contain.
 #[derive(Clone, Copy, Default)]
@@ -36,7 +38,12 @@ pub(super) fn choose(
 ) -> Vec<(Block, Trips)> {
     let loops = &structure.loops;
     let mut counts: IdMap<LoopId, Option<Trips>> = IdMap::default();
-    loops.ids().for_each(|id| counts[id] = trips::count(function, structure, id, MOST_TRIPS));
+    let hint = |id: LoopId| function[loops[id].header].unroll;
+    for id in loops.ids() {
+        // A loop that runs once is no loop, whatever its hint.
+        let most = if hint(id) == Some(Unroll::Never) { 1 } else { MOST_TRIPS };
+        counts[id] = trips::count(function, structure, id, most);
+    }
     if loops.ids().all(|id| counts[id].is_none()) {
         return Vec::new();
     }
@@ -44,8 +51,13 @@ pub(super) fn choose(
     let mut chosen = Vec::new();
     for id in loops.ids().rev() {
         let mut inner = contents[id];
+        let is_wanted = match hint(id) {
+            Some(Unroll::By(factor)) => counts[id].is_some_and(|it| it.count <= factor as usize),
+            other => other == Some(Unroll::Fully),
+        };
         let limit = match inner {
             Contents { indexes_array: true, .. } => PROMOTING_LIMIT,
+            _ if is_wanted => HINTED_LIMIT,
             Contents { decides_branch: true, .. } if loops[id].is_innermost => DECIDING_LIMIT,
             _ if loops[id].is_innermost => PLAIN_LIMIT,
             _ => 0,

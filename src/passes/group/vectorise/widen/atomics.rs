@@ -1,7 +1,7 @@
 //! Atomics. Lanes take turns in order, unless they can be combined into one update.
 
 use super::Widener;
-use crate::ir::{AtomicOp, Builder, Op, Operands, Type, Value};
+use crate::ir::{AtomicOp, Builder, Op, Operands, Value};
 
 impl Widener<'_> {
     pub(super) fn atomic(&mut self, value: Value) {
@@ -30,7 +30,7 @@ impl Widener<'_> {
         } else {
             let mut vector = self.vector(inst.args[1]);
             if let Some(mask) = self.mask {
-                let neutral = self.b.constant(self.b.ty(vector), identity(op, inst.ty));
+                let neutral = self.b.constant(self.b.ty(vector), atomic.identity(inst.ty.scalar()));
                 vector = self.b.select(mask, vector, neutral);
             }
             reduce(&mut self.b, if op == Op::Sub { Op::Add } else { op }, vector)
@@ -48,16 +48,6 @@ impl Widener<'_> {
         let (before, old) =
             (self.b.binary(Op::Mul, steps, positions), self.b.splat(old, self.width));
         Some(Operands::from_slice(&[self.b.binary(op, old, before)]))
-    }
-}
-
-fn identity(op: Op, ty: Type) -> u64 {
-    let all = ty.scalar().mask();
-    match op {
-        Op::And | Op::UMin => all,
-        Op::SMin => all >> 1,
-        Op::SMax => !(all >> 1),
-        _ => 0,
     }
 }
 

@@ -71,6 +71,7 @@ pub(super) fn widen(
     for &block in &region.order {
         let start = function.add_block();
         function[start].cold = source[block].cold;
+        function[start].unroll = source[block].unroll;
         starts[block] = Some(start);
     }
     let entry = function.entry();

@@ -4,7 +4,8 @@
 //! that was not chosen costs time and changes nothing else.
 //!
 //! Vector code runs both sides of a divergent branch anyway, and without the branch it needs no
-//! masks. Cold and costly sides keep their branch.
+//! masks. Cold and costly sides keep their branch. What both sides have in [`common`] leaves them
+//! first, stores included.
 //!
 //! ```text
 //! start: branch %c, then, join                start: %y = add %x, 1
@@ -12,6 +13,8 @@
 //!        jump join
 //! join:  %z = phi start: %x, then: %y
 //! ```
+
+mod common;
 
 use crate::analysis::properties::Properties;
 use crate::ir::{
@@ -73,6 +76,7 @@ impl Converter<'_> {
     fn convert(&mut self, head: Block) -> Option<()> {
         let data = self.function.has_block(head).then(|| &self.function[head])?;
         let Terminator::Branch(cond, yes, no) = data.terminator else { return None };
+        self.take_out_common_code(head, [yes, no]);
         let [after_yes, after_no] = [yes, no].map(|side| self.end_if_cheap(head, side));
         match (after_yes, after_no) {
             _ if yes == no => None,
