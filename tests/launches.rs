@@ -374,7 +374,8 @@ fn counting_into_copies_gives_what_the_interpreter_does() {
     for op in ["add", "sub", "and", "or", "xor", "smin", "smax", "umin", "umax"] {
         for (ty, words, items, threads) in [("i32", 7, 3000, 3), ("i64", 14, 5, 1)] {
             let (kernel, range) = (counter(op, ty, threads), NdRange::new(&[items]));
-            let start: Vec<u64> = (1..=7).map(|n| 0x9e37_79b9_7f4a_7c15u64.wrapping_mul(n)).collect();
+            let start: Vec<u64> =
+                (1..=7).map(|n| 0x9e37_79b9_7f4a_7c15u64.wrapping_mul(n)).collect();
             let [mut expected, mut found] = [(); 2].map(|()| (start.clone(), [5u32]));
             fn args((counters, other): &mut (Vec<u64>, [u32; 1]), words: usize) -> [Arg<'_>; 2] {
                 let counters: &mut [u32] = bytemuck::cast_slice_mut(counters);
@@ -398,6 +399,8 @@ fn launches_that_count_into_one_buffer_at_once_lose_nothing() {
         // SAFETY: there are seven counters, and the total gets only atomics.
         unsafe { kernel.launch(&NdRange::new(&[2000]), args) }.unwrap();
     };
-    std::thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| (0..50).for_each(|_| launch()))));
+    std::thread::scope(|scope| {
+        (0..3).for_each(|_| _ = scope.spawn(|| (0..50).for_each(|_| launch())))
+    });
     assert_eq!(total.into_inner(), 3 * 50 * 2000);
 }

@@ -270,3 +270,55 @@ def stretch_filter() -> Workload:
 def group_dots() -> Workload:
     rows, n = 512, 2000
     return Workload((64 * rows,), (64,), [floats(rows * n), floats(n), Out(rows, f32), Local(256), i32(n)])
+
+
+def smooth_volume() -> Workload:
+    n = 96
+    return Workload((n, n, n), (4, 4, 4), [floats((n + 2) ** 3), Out(n**3, f32), i32(n)])
+
+
+def upsample() -> Workload:
+    width, height = 1024, 1024
+    return Workload((width, height), (32, 8), [floats(width * height // 4), Out(width * height, f32), i32(width)])
+
+
+def tall_groups() -> Workload:
+    groups, size = 1024, 256
+    return Workload((groups, size), (1, size), [floats(groups * size), Out(groups, f32), Local(4 * size)])
+
+
+def row_softmax() -> Workload:
+    rows, n = 1024, 500
+    return Workload((rows,), (32,), [floats(rows * n), Out(rows * n, f32), i32(n)])
+
+
+def merge_runs() -> Workload:
+    items, n = 1024, 256
+    runs = np.sort(ints(2 * items * n, 1 << 30, i32).reshape(-1, n)).ravel()
+    return Workload((items,), (1,), [runs, Out(2 * items * n, i32), i32(n)])
+
+
+def stretch_deltas() -> Workload:
+    items, length = 4, 1 << 19
+    return Workload((items,), (1,), [ints(items * length, 999, np.int16), Out(items * length, np.int16), i32(length)])
+
+
+def stretch_pixels() -> Workload:
+    items, length = 4, 1 << 18
+    return Workload((items,), (1,), [ints(3 * items * length, 256, u8), Out(3 * items * length, u8), i32(length)])
+
+
+def tree_walk() -> Workload:
+    n, leaves = 4096, 256
+    return Workload((n,), (64,), [floats(8 * leaves), floats(2 * n), Out(n, i32), i32(leaves)])
+
+
+def skinning() -> Workload:
+    n, bones = 1 << 18, 64
+    return Workload((n,), (64,), [floats(4 * n), floats(16 * bones), ints(2 * n, bones, i32), Out(4 * n, f32)])
+
+
+def strided_axpy() -> Workload:
+    n = 1 << 19
+    view = np.array([0, 1, n, n], u32).tobytes()
+    return Workload((128 * 128,), (128,), [floats(n), floats(n), Out(n, f32), view])

@@ -1,5 +1,5 @@
-//! Guesses how a kernel's addresses move with its global ids, and so whether x or y suits
-//! packets better.
+//! Guesses how a kernel's addresses move with its global ids, and so which axis suits
+//! packets best.
 //!
 //! The guess only chooses the order of work-items, so a wrong one costs time and nothing else. It
 //! is made before any pass has run, and follows values through private variables.
@@ -15,14 +15,20 @@ bitflags::bitflags! {
     struct Follows: u8 {
         const X = 1;
         const Y = 1 << 1;
-        const ROWS_BY_X = 1 << 2;
-        const ROWS_BY_Y = 1 << 3;
+        const Z = 1 << 2;
+        const ROWS_BY_X = 1 << 3;
+        const ROWS_BY_Y = 1 << 4;
+        const ROWS_BY_Z = 1 << 5;
     }
 }
 
 impl Follows {
+    fn axis(axis: u8) -> Self {
+        Self::from_bits_truncate(1 << axis)
+    }
+
     fn times_row(self) -> Self {
-        Self::from_bits_truncate((self.bits() << 2 | self.bits()) & 0b1100)
+        Self::from_bits_truncate((self.bits() << 3 | self.bits()) & 0b11_1000)
     }
 }
 
@@ -30,8 +36,8 @@ impl Follows {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Axes {
     all: Follows,
-    /// Whether a load follows x but not y, and the reverse.
-    shared: [bool; 2],
+    /// Whether a load follows each axis and no other.
+    shared: [bool; 3],
     /// Whether the kernel numbers its work-items with x fastest.
     is_fixed: bool,
 }
@@ -47,14 +53,15 @@ impl Axes {
         axes
     }
 
-    /// Whether x and y may be exchanged, in a kernel that cannot see its groups.
+    /// Whether axes may be exchanged, in a kernel that cannot see its groups.
     pub(crate) fn can_exchange(self) -> bool {
         !self.is_fixed
     }
 
-    /// Whether neighbours in y touch neighbouring memory, and neighbours in x do not.
-    pub(crate) fn suit_y(self) -> bool {
-        self.all.contains(Follows::Y | Follows::ROWS_BY_X) && !self.all.contains(Follows::ROWS_BY_Y)
+    /// Whether neighbours along this axis touch neighbouring memory, and neighbours in x do not.
+    pub(crate) fn suit(self, axis: u8) -> bool {
+        let steps = Follows::axis(axis);
+        self.all.contains(steps | Follows::ROWS_BY_X) && !self.all.contains(steps.times_row())
     }
 
     /// Whether memory is walked down its columns, whichever axis packets lie along.
@@ -63,8 +70,8 @@ impl Axes {
     }
 
     /// Whether every row of the range reads the same memory, if packets lie along this axis.
-    pub(crate) fn rows_share(self, axis: usize) -> bool {
-        self.shared[axis]
+    pub(crate) fn rows_share(self, axis: u8) -> bool {
+        self.shared[usize::from(axis)]
     }
 
     fn note_accesses(&mut self, function: &Function) {
@@ -79,8 +86,7 @@ impl Axes {
                 let operands: Follows = inst.args.iter().map(|&arg| values[arg]).collect();
                 let first = inst.args.first().map(|&arg| function.op(arg));
                 values[value] = match (inst.op, first) {
-                    (Op::Query(Query::GlobalId | Query::GroupId, 0), _) => Follows::X,
-                    (Op::Query(Query::GlobalId | Query::GroupId, 1), _) => Follows::Y,
+                    (Op::Query(Query::GlobalId | Query::GroupId, axis), _) => Follows::axis(axis),
                     (Op::Query(Query::GlobalLinearId, _), _) => {
                         self.is_fixed = true;
                         continue;
@@ -106,8 +112,9 @@ impl Axes {
 
     fn note(&mut self, address: Follows, reads: bool) {
         self.all |= address;
-        self.shared[0] |= reads && address == Follows::X;
-        self.shared[1] |= reads && address == Follows::Y;
+        for (shared, axis) in self.shared.iter_mut().zip(0..) {
+            *shared |= reads && address == Follows::axis(axis);
+        }
     }
 }
 
@@ -134,10 +141,13 @@ mod tests {
             start:
               %x: i64 = query.global_id.0
               %y: i64 = query.global_id.1
+              %z: i64 = query.global_id.2
               %xn: i64 = mul %x, %n
               %yn: i64 = mul %y, %n
               %by_rows: i64 = add %yn, %x
               %by_columns: i64 = add %xn, %y
+              %line: i64 = mul %by_columns, %n
+              %by_depth: i64 = add %line, %z
               %from: ptr.global = ptr_add %in, {from}
               %to: ptr.global = ptr_add %in, {to}
               %byte: i8 = load.1 %from
@@ -150,11 +160,15 @@ mod tests {
 
     #[test]
     fn addresses_tell_which_way_to_walk() {
-        let facts = |axes: Axes| (axes.suit_y(), axes.cross(), axes.shared);
+        let facts = |axes: Axes| (axes.suit(1), axes.cross(), [0, 1].map(|it| axes.rows_share(it)));
         assert_eq!(facts(axes("%by_rows", "%by_rows")), (false, false, [false, false]));
         assert_eq!(facts(axes("%by_columns", "%by_columns")), (true, false, [false, false]));
         assert_eq!(facts(axes("%by_rows", "%by_columns")), (false, true, [false, false]));
         assert_eq!(facts(axes("%x", "%by_rows")), (false, false, [true, false]));
         assert_eq!(facts(axes("%y", "%by_columns")), (true, false, [false, true]));
+        assert_eq!(
+            [0, 1, 2].map(|it| axes("%by_depth", "%by_depth").suit(it)),
+            [false, false, true]
+        );
     }
 }

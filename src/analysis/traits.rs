@@ -10,6 +10,8 @@ pub(crate) struct KernelTraits {
     pub(crate) sees_groups: bool,
     /// Whether the work-items of a group may depend on each other, and not only on its number.
     pub(crate) cooperates: bool,
+    /// Whether it can tell in which order the axes number its work-items, as sub-groups do.
+    pub(crate) numbers_its_items: bool,
     /// Whether its integer arguments may be counts of loops, lengths of rows or divisors.
     pub(crate) uses_sizes: bool,
     /// Whether it has a loop, so that its running time may depend on its arguments.
@@ -33,6 +35,8 @@ impl KernelTraits {
         Self {
             sees_groups: sees_groups(module),
             cooperates,
+            numbers_its_items: module.kernels[0].form != KernelForm::PerItem
+                || bodies().any(|function| function.contains(follows_linear_ids)),
             uses_sizes: loops || bodies().any(scales_by_variable),
             loops,
             size: bodies().map(|function| function.size() as u64).sum(),
@@ -72,6 +76,16 @@ fn needs_its_group(op: Op) -> bool {
         Op::Fence(scope, _) => scope != Scope::Device,
         Op::Barrier(_) | Op::GroupCombine(..) | Op::GroupExchange(..) | Op::GroupCopy(..) => true,
         _ => false,
+    }
+}
+
+fn follows_linear_ids(op: Op) -> bool {
+    use Query::*;
+    match op {
+        Op::Query(GlobalId | LocalId | GroupId | GlobalOffset | WorkDim, _)
+        | Op::Query(GlobalSize | LocalSize | EnqueuedLocalSize | NumGroups, _) => false,
+        Op::Query(..) | Op::GroupCombine(..) | Op::GroupExchange(..) => true,
+        _ => op.joins_sub_group(),
     }
 }
 

@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::provenance::Provenance;
 use super::{
-    Block, Flags, FuncId, GlobalId, Id, IdMap, Linkage, Op, SlotId, Space, Terminator, Type, Unroll, Value,
-    eval,
+    Block, Flags, FuncId, GlobalId, Id, IdMap, Linkage, Op, SlotId, Space, Terminator, Type,
+    Unroll, Value, eval,
 };
 use crate::error::Error;
 

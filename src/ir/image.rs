@@ -338,8 +338,8 @@ impl RawImage {
 pub(crate) enum KnownArgument {
     Image(ImageFormat),
     Sampler(Sampler),
-    /// The bits of a scalar integer.
-    Integer(u64),
+    /// The bits of an integer, or of a short vector of them with its first lane lowest.
+    Integer(u128),
     /// A buffer that shares no byte with another argument.
     Apart,
     /// The same, and the kernel only counts into it, so each thread gets a copy in its place.

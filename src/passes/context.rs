@@ -52,8 +52,8 @@ pub struct Context {
     /// Whether every global id and size of the launch is below 2^31, and every buffer that the
     /// kernel can reach is smaller than 2 GB, so that 32-bit indices of valid accesses never wrap.
     pub small_launch: bool,
-    /// Whether the launch's range comes with x and y exchanged.
-    pub(crate) exchange_axes: bool,
+    /// The axis of the kernel that the launch's range has as its x, and exchanged with it.
+    pub(crate) packet_axis: u8,
     /// The local size that the kernel's queries must report, if the launch has other groups.
     pub(crate) dissolved_groups: Option<[u32; 3]>,
     /// What is known of the arguments that the module's one kernel will get, by position.
@@ -68,7 +68,7 @@ impl Context {
             width: None,
             local_size: LocalSize::Any,
             small_launch: false,
-            exchange_axes: false,
+            packet_axis: 0,
             dissolved_groups: None,
             known_arguments: Vec::new(),
         }

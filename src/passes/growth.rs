@@ -28,7 +28,7 @@ pub(crate) fn check(weight: usize) -> Result<()> {
 /// # Errors
 /// If the module weighs too much.
 pub(crate) fn check_module(module: &Module, target: &Target) -> Result<()> {
-    // This runs after every pass, and nearly all modules are far too small to need weighing.
+    // This runs after many passes, and nearly all modules are far too small to need weighing.
     const SURELY_LIGHT: usize = 1000;
     if size(module) < SURELY_LIGHT {
         return Ok(());

@@ -76,6 +76,7 @@ impl Pipeline {
         let mut function = String::new();
         let mut headroom = Headroom::default();
         headroom.require(BYTES_PER_INSTRUCTION * growth::size(module))?;
+        let mut size_before = 0;
         for pass in &self.passes {
             // A property that no pass has promised may still hold, as in IR text from a late stage.
             for property in pass.required.difference(known) {
@@ -85,9 +86,13 @@ impl Pipeline {
             catch_unwind(AssertUnwindSafe(|| pass.apply(module, context, &mut function)))
                 .unwrap_or_else(|panic| Err(crashed(pass, &function, &*panic)))?;
             let elapsed = start.elapsed();
-            let grown = growth::check_module(module, &context.target);
-            grown.map_err(|error| error.within(format_args!("in pass {}", pass.name)))?;
-            headroom.require(BYTES_PER_INSTRUCTION * growth::size(module))?;
+            // Weighing takes as long as a small pass, and most passes only shrink the module.
+            let size = growth::size(module);
+            if size > std::mem::replace(&mut size_before, size) {
+                let grown = growth::check_module(module, &context.target);
+                grown.map_err(|error| error.within(format_args!("in pass {}", pass.name)))?;
+                headroom.require(BYTES_PER_INSTRUCTION * size)?;
+            }
             known = pass.properties_after(known | pass.required);
             if self.verify {
                 verify(module).and_then(|()| known.check(module)).map_err(|problem| {

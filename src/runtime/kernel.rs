@@ -325,15 +325,14 @@ impl Kernel {
         }
         let (assumed, variants) = self.state().variants.get(&known);
         let variant = self.variant(variants, Assumptions { small_launch, ..wanted }, assumed)?;
-        let is_copied = |it: &&(usize, Tally)| assumed.get(it.0) == Some(&Some(KnownArgument::Tally));
+        let is_copied =
+            |it: &&(usize, Tally)| assumed.get(it.0) == Some(&Some(KnownArgument::Tally));
 
         // A kernel that has too many variants gets code that assumes less than was wanted.
-        let Assumptions { local_size, exchanged, dissolved, .. } = variant.assumptions;
-        if exchanged {
-            grid.exchange();
-        }
+        let Assumptions { local_size, packet_axis, dissolved, .. } = variant.assumptions;
+        grid.exchange(packet_axis);
         let local = local.filter(|_| dissolved.is_none()).unwrap_or_else(|| {
-            let shape = groups::Shape::best(traits, exchanged, local_size, variant.kernel.packet);
+            let shape = groups::Shape::best(traits, packet_axis, local_size, variant.kernel.packet);
             groups::free(&grid, shape, variant.kernel.item_bytes, threads)
         });
         let range = raw_range(&grid, local);
@@ -376,7 +375,12 @@ impl Kernel {
         get_or_make(&self.state().closed, close)
     }
 
-    fn variant<'a>(&self, variants: &'a Variants, wanted: Assumptions, known: &[Option<KnownArgument>]) -> Result<&'a Variant> {
+    fn variant<'a>(
+        &self,
+        variants: &'a Variants,
+        wanted: Assumptions,
+        known: &[Option<KnownArgument>],
+    ) -> Result<&'a Variant> {
         variants.get(wanted, |assumptions| {
             let Closed { module, traits, .. } = self.closed()?;
             let (options, variables) = (self.program.options(), self.program.0.variables()?);

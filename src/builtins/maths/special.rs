@@ -70,12 +70,25 @@ fn rising_product<'e>(scale: F64<'e>, first: F64<'e>, last: F64<'e>) -> (F64<'e>
 }
 
 pub(super) fn lgamma<T: Float>(x: Val<'_, T>) -> Val<'_, T> {
-    let wide = x.emitter().call("lgamma", Inlining::Never, x.cast::<f64>(), |x| {
+    if T::BITS == 64 {
+        return any_lgamma(x.cast()).cast();
+    }
+    // A double has the bits to spare for `ln Γ(x) = ln Γ(x + 12) - ln(x (x + 1) ... (x + 11))`,
+    // but for just beside the zeros at 1 and 2, where nearly all of them cancel.
+    let wide = x.cast::<f64>();
+    let product = (1..12).fold(wide, |product, step| product * (wide + f64::from(step)));
+    let shifted = (stirling(wide + 12.0) - log(product, Care::Relaxed)).cast::<T>();
+    let from_zero = (x - 1.0).abs().min((x - 2.0).abs());
+    let is_usual = x.gt(0.0) & x.lt(two_to(30)) & (from_zero.gt(two_to(-12)) | from_zero.eq(0.0));
+    from_zero.eq(0.0).select(0.0, shifted).unless(!is_usual, || any_lgamma(wide).cast())
+}
+
+fn any_lgamma(x: F64<'_>) -> F64<'_> {
+    x.emitter().call("lgamma", Inlining::Never, x, |x| {
         let small = x.abs().lt(12.0);
         let finite = x.emitter().if_else(small, || small_lgamma(x), || large_lgamma(x));
         (is_pole(x) | is_infinite(x)).select(f64::INFINITY, finite)
-    });
-    wide.cast()
+    })
 }
 
 fn small_lgamma(x: F64<'_>) -> F64<'_> {
@@ -95,12 +108,17 @@ fn small_lgamma(x: F64<'_>) -> F64<'_> {
     x.emitter().if_else(whole.eq(1.0) | whole.eq(2.0), near_a_zero, elsewhere)
 }
 
-fn large_lgamma(x: F64<'_>) -> F64<'_> {
-    let a = x.abs();
+/// `ln Γ(a)`, from 12 up.
+fn stirling(a: F64<'_>) -> F64<'_> {
     let inverse = 1.0 / a;
     let half_log_tau_by_e = 0.418_938_533_204_672_7;
     let tail = inverse.mul_add(STIRLING.at(inverse * inverse), half_log_tau_by_e);
-    let positive = (a - 0.5).mul_add(log(a, Care::Relaxed) - 1.0, tail);
+    (a - 0.5).mul_add(log(a, Care::Relaxed) - 1.0, tail)
+}
+
+fn large_lgamma(x: F64<'_>) -> F64<'_> {
+    let a = x.abs();
+    let positive = stirling(a);
     let reflected = || log(PI / (a * sinpi(a).abs()), Care::Relaxed) - positive;
     x.emitter().if_else(x.lt(0.0), reflected, || positive)
 }

@@ -172,8 +172,12 @@ impl Generation<'_> {
         let (void, images) = (self.void(), self.images.map(|images| self.image_types(images)));
         let bytes = self.out.pointer_to(StorageClass::CrossWorkgroup, Ty::U8);
         let same = self.has(Features::OVERLAP).then_some(bytes);
-        let types: Vec<Id> =
-            local.into_iter().chain(same).chain(self.tally.map(|_| bytes)).chain(images.into_iter().flatten()).collect();
+        let types: Vec<Id> = local
+            .into_iter()
+            .chain(same)
+            .chain(self.tally.map(|_| bytes))
+            .chain(images.into_iter().flatten())
+            .collect();
         let (id, params) = self.open(void, FunctionControl::NONE, &types);
         self.body.local = local.and(params.first().copied());
         self.body.same_output = same.map(|_| params[usize::from(has_local)]);

@@ -123,7 +123,18 @@ impl Generation<'_> {
             self.small(length - 1, uniform)
         } else {
             let (number, shift) = (self.item_number(), self.choices.below(4) as u64);
-            let index = self.index_arithmetic(Op::IAdd, number, shift);
+            let mut index = self.index_arithmetic(Op::IAdd, number, shift);
+            if self.choices.one_in(5) {
+                // Neighbours share elements, or take them in another order.
+                let forms = [(Op::ShiftRightLogical, 1), (Op::SDiv, 4), (Op::BitwiseAnd, !2)];
+                let (op, operand) = self.choices.pick(&forms);
+                index = self.out.with_constant(op, index, operand);
+            } else if self.choices.one_in(8) {
+                let edge = self.out.constant(index.ty, 3);
+                let is_outside = self.out.compare(Op::SLessThan, index, edge);
+                let mirrored = self.out.binary(Op::ISub, edge, index);
+                index = self.out.select(is_outside, mirrored, index);
+            }
             let last = self.out.constant(index.ty, self.choices.pick(&[length - 1, 9]));
             let is_inside = self.items() + shift <= length;
             match self.choices.below(3) {

@@ -263,9 +263,9 @@ fn choose_range(choices: &mut Choices<'_>, features: Features) -> RawRange {
     let local_size: [u64; 3] = match choices.below(8) {
         // Slivers, and planes that are cut into several rows or tiles.
         4.. if may_regroup => {
-            choices.pick(&[[3, 17, 1], [18, 3, 1], [9, 9, 1], [5, 9, 2], [35, 15, 1]])
+            choices.pick(&[[3, 17, 1], [18, 3, 1], [9, 9, 1], [5, 9, 2], [35, 15, 1], [2, 2, 17]])
         }
-        7 => choices.pick(&[[2, 2, 2], [5, 1, 2], [1, 3, 3]]),
+        7 => choices.pick(&[[2, 2, 2], [5, 1, 2], [1, 3, 3], [2, 1, 8]]),
         6 | 5 => choices.pick(&[[4, 4, 1], [1, 9, 1], [5, 3, 1], [8, 2, 1], [9, 2, 1], [2, 16, 1]]),
         _ => [choices.pick(&[4, 1, 2, 3, 7, 8, 8, 11, 13, 16, 16, 19, 32, 37, 64]), 1, 1],
     };

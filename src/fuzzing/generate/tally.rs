@@ -32,7 +32,11 @@ impl Tally {
 
     pub(super) fn input(self, seed: u64) -> Input {
         let size = COUNTERS as usize * self.ty.bytes() as usize;
-        if self.is_output { Input::Same(1) } else { Input::Buffer(input_bytes(!seed)[..size].into()) }
+        if self.is_output {
+            Input::Same(1)
+        } else {
+            Input::Buffer(input_bytes(!seed)[..size].into())
+        }
     }
 }
 

@@ -33,9 +33,10 @@ impl Generation<'_> {
     }
 
     pub(super) fn walk(&mut self) {
-        match self.choices.below(6) {
+        match self.choices.below(7) {
             5 => self.fields(),
             4 => self.column_product(),
+            3 => self.pixels(),
             _ => self.row_walk(),
         }
     }
@@ -167,10 +168,18 @@ impl Generation<'_> {
         let (first, nowhere) = (self.expression(ty, false), self.out.constant(Ty::U32, 99));
         let (total, position) = (self.cell(first), self.cell(nowhere));
         let is_nested = self.choices.one_in(8);
+        let delays: Vec<Cell> =
+            (0..self.choices.pick(&[0, 0, 0, 1, 2])).map(|_| self.cell(first)).collect();
         self.for_each_index(count, |this, index| {
             let at = this.out.binary(Op::IAdd, start, index);
             let from = this.input_address(ty, at);
             let mut value = this.out.op(Op::Load, ty, &[from]);
+            let mut newer = value;
+            for &delay in &delays {
+                let older = this.get(delay);
+                this.set(delay, std::mem::replace(&mut newer, older));
+                value = this.out.difference(older, value);
+            }
             if is_nested {
                 value = this.short_filter(value, at);
             }
@@ -199,6 +208,33 @@ impl Generation<'_> {
             let value = self.get(cell);
             self.assign_somewhere(value);
         }
+    }
+
+    /// A walk whose iterations each take a few neighbouring elements, as the channels of a pixel.
+    fn pixels(&mut self) {
+        let channels = 2 + self.choices.below(3) as u64;
+        let rows = self.add_rows(channels * (MOST_TRIPS + 1));
+        let ([read, written], count) = ([(); 2].map(|()| self.own_row(rows)), self.trips());
+        let (seed, ahead) = (self.expression(rows.ty, false), self.choices.pick(&[0, 0, channels]));
+        self.for_each_index(count, |this, index| {
+            let first = this.index_arithmetic(Op::IMul, index, channels);
+            let first = this.out.op(Op::UConvert, Ty::U64, &[first.id]);
+            let channel = |this: &mut Self, row, channel| {
+                let (pixel, at) =
+                    (this.in_row(row, rows.ty, first), this.out.constant(Ty::U64, channel));
+                this.in_row(pixel, rows.ty, at)
+            };
+            let mut values = vec![seed];
+            for at in 0..channels {
+                let from = channel(this, read, at);
+                let (old, other) = (this.out.op(Op::Load, rows.ty, &[from]), values[at as usize]);
+                values.push(this.out.difference(other, old));
+            }
+            for (value, at) in values[1..].iter().rev().zip(ahead..) {
+                let to = channel(this, written, at);
+                this.out.effect(Op::Store, &[to, value.id]);
+            }
+        });
     }
 
     /// A value less the next few elements of the input, in a loop of its own.
@@ -256,6 +292,19 @@ impl Generation<'_> {
             2 => {
                 let new = self.out.difference(old, value);
                 self.set(total, new);
+            }
+            1 => {
+                let step = self.body.scalars[0];
+                let number = self.get(position);
+                let (number, term) =
+                    (self.out.binary(Op::IAdd, number, step), self.convert(number, value.ty));
+                self.set(position, number);
+                let last = if value.ty.kind == Kind::Int {
+                    self.out.binary(Op::BitwiseXor, old, term)
+                } else {
+                    old
+                };
+                self.set(total, last);
             }
             _ => {}
         }

@@ -9,9 +9,9 @@ use super::lexer::Line;
 use super::parse::Symbols;
 use crate::error::Result;
 use crate::ir::verify::Part;
-use crate::ir::{Unroll, 
+use crate::ir::{
     Block, Flags, Function, Id, Inlining, Inst, Linkage, Loc, Op, Phi, Scalar, SlotId, Terminator,
-    Type, Value, eval,
+    Type, Unroll, Value, eval,
 };
 
 /// Reads the rest of a `function` line and its body, and returns the lines after it.

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::VERSION;
 use super::lexer::is_word_char;
-use crate::ir::{Unroll, 
+use crate::ir::{
     Block, Cfg, FuncId, Function, GlobalId, IdMap, Inlining, Kernel, KernelInfo, Linkage, Module,
-    Op, Scalar, Slot, SlotId, Terminator, Type, Value, eval,
+    Op, Scalar, Slot, SlotId, Terminator, Type, Unroll, Value, eval,
 };
 
 impl Display for Module {

@@ -99,8 +99,7 @@ impl Facts {
         let free_items = items_in_cache(item_bytes).clamp(32, MAX_GROUP_SIZE) / 32 * 32;
         let packet =
             [0, 1].map(|axis| kernels().map(|kernel| kernel.packet[axis]).fold(1, u8::max));
-        let shape =
-            grouping.free.map(|traits| Shape::best(&traits, false, grouping.assumed, packet));
+        let shape = grouping.free.map(|traits| Shape::best(&traits, 0, grouping.assumed, packet));
         let limits =
             |Shape { most: [x, y], packet, per_thread, .. }| [x.max(packet[0]), y, per_thread];
         Self {

@@ -1,9 +1,9 @@
-//! Makes a kernel take x for y and y for x, when the runtime launches it that way round.
+//! Makes a kernel take x for y or z and that axis for x, when the runtime launches it that way round.
 //!
 //! Known as loop interchange, on the loops over work-items that later passes make. Vectors lie
-//! along x, so a kernel whose addresses are consecutive in y runs faster turned over. The runtime
+//! along x, so a kernel whose addresses are consecutive in y or z runs faster turned over. The runtime
 //! exchanges the range too, and every work-item runs once as before, in another order. It asks
-//! only for kernels that cannot see their groups or their linear ids.
+//! only for kernels that cannot see their linear ids, sub-groups or collectives.
 //!
 //! ```text
 //! %row = query.global_id.0     =>     %row = query.global_id.1
@@ -13,18 +13,19 @@ use crate::ir::{Function, Op, Query};
 use crate::passes::{Context, Pass};
 
 pub(crate) const PASS: Pass =
-    Pass::per_function("exchange-axes", "Take x for y and y for x, if the launch does", run)
+    Pass::per_function("exchange-axes", "Exchange x with another axis, if the launch does", run)
         .known_as("loop interchange");
 
 fn run(function: &mut Function, context: &Context) {
-    if !context.exchange_axes {
+    if context.packet_axis == 0 {
         return;
     }
     for value in function.insts().collect::<Vec<_>>() {
-        if let Op::Query(query, axis @ (0 | 1)) = &mut function[value].op
+        if let Op::Query(query, axis) = &mut function[value].op
             && *query != Query::WorkDim
+            && (*axis == 0 || *axis == context.packet_axis)
         {
-            *axis ^= 1;
+            *axis ^= context.packet_axis;
         }
     }
 }
@@ -51,6 +52,6 @@ mod tests {
               store.1 %to, 1:i8
               return
             }";
-        check_passes(&[PASS], &Context { exchange_axes: true, ..context() }, "ids", text);
+        check_passes(&[PASS], &Context { packet_axis: 1, ..context() }, "ids", text);
     }
 }

@@ -12,7 +12,7 @@
 //! ```
 
 use crate::error::Result;
-use crate::ir::{ArgKind, KernelForm, KnownArgument, Module, Qualifier, Replacements};
+use crate::ir::{ArgKind, KernelForm, KnownArgument, Module, Qualifier, Replacements, eval};
 use crate::passes::{Context, Pass};
 
 pub(crate) const PASS: Pass = Pass::whole_module(
@@ -36,9 +36,11 @@ fn run(module: &mut Module, context: &Context) -> Result<()> {
         let (ty, name) =
             (function.ty(param), name.unwrap_or_else(|| format!("argument {position}")));
         match (known, argument.kind) {
-            (&Some(KnownArgument::Integer(bits)), _) if ty.is_int() && !ty.is_vector() => {
-                constants.insert(param, function.constant(ty, bits));
-                values.push(format!("{name} = {}", ty.scalar().signed(bits)));
+            (&Some(KnownArgument::Integer(bits)), _) if ty.is_int() => {
+                let lanes = eval::from_bytes(ty, &bits.to_le_bytes()[..ty.bytes() as usize]);
+                constants.insert(param, function.constant_lanes(ty, &lanes));
+                let numbers = lanes.iter().map(|&lane| ty.scalar().signed(lane).to_string());
+                values.push(format!("{name} = {}", numbers.collect::<Vec<_>>().join(" ")));
             }
             (Some(KnownArgument::Apart | KnownArgument::Tally), ArgKind::Buffer(_))
                 if !argument.qualifiers.contains(&Qualifier::Restrict) =>
@@ -72,14 +74,24 @@ mod tests {
     #[test]
     fn known_integers_and_buffers_are_written_in_and_floats_stay() {
         let text = "kernel \"k\" @k
-            function @k(%a: ptr.global, %b: ptr.global, %n: i32, %scale: f32) {
+            function @k(%a: ptr.global, %b: ptr.global, %n: i32, %scale: f32, %size: i32x2) {
             start:
               store.4 %a, %n
               store.4 %b, %scale
+              store.4 %a, %size
               return
             }";
         let (apart, seven) = (Some(KnownArgument::Apart), Some(KnownArgument::Integer(7)));
-        let context = Context { known_arguments: vec![apart, None, seven, seven], ..context() };
+        let context = Context {
+            known_arguments: vec![
+                apart,
+                None,
+                seven,
+                seven,
+                Some(KnownArgument::Integer(480 << 32 | 640)),
+            ],
+            ..context()
+        };
         let mut module = parse(text).unwrap();
         Pipeline::new(vec![PASS]).run(&mut module, &context).unwrap();
         let remarks = module.kernels[0].remarks.join("\n");

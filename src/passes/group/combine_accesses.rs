@@ -13,6 +13,7 @@
 
 use super::vectorise::may_have_packets;
 use crate::analysis::alias::{Aliases, Location, Write};
+use crate::analysis::counted_loop::CountedLoop;
 use crate::analysis::loops::Structure;
 use crate::analysis::origins::Origins;
 use crate::analysis::properties::Properties;
@@ -59,7 +60,14 @@ fn run(module: &mut Module, context: &Context) -> Result<()> {
         for block in function.blocks().collect::<Vec<_>>() {
             // Loads go first, so that none crosses a store on its way down.
             for stores in [false, true] {
-                let runs = runs(function, &items, aliases, block, stores);
+                let is_member = |access| goes_lane_by_lane(function, &items, access);
+                let mut runs = runs(function, aliases, block, stores, is_member);
+                // Masks on local memory are seldom full. A wide access then goes lane by lane, where
+                // two narrow ones may be gathers.
+                runs.retain(|run| {
+                    let is_local = function.ty(run[0].place.base).space() == Some(Space::Local);
+                    run.len() > 2 || items.is_reached_by_all(block) || !is_local
+                });
                 lines.extend(runs.iter().flatten().map(|it| function[it.access].loc.line));
                 combine(function, block, &runs);
             }
@@ -100,6 +108,50 @@ pub(super) fn goes_lane_by_lane(function: &Function, items: &Uniformity, access:
         && items.shape(address).stride().is_none_or(|stride| stride.unsigned_abs() > densest)
 }
 
+/// Whether a loop has accesses that [`combine_interleaved`] would join.
+pub(super) fn has_interleaved(
+    function: &Function,
+    counted: &CountedLoop<'_>,
+    aliases: Aliases<'_>,
+) -> bool {
+    let has =
+        |block, stores| !interleaved_runs(function, counted, aliases, block, stores).is_empty();
+    counted
+        .blocks()
+        .iter()
+        .any(|&it| has_neighbours(function, it) && (has(it, false) || has(it, true)))
+}
+
+/// Joins the accesses of a loop that, from one iteration to the next, leave no byte out.
+pub(super) fn combine_interleaved(
+    function: &mut Function,
+    counted: &CountedLoop<'_>,
+    aliases: Aliases<'_>,
+) {
+    for &block in counted.blocks() {
+        for stores in [false, true] {
+            let runs = interleaved_runs(function, counted, aliases, block, stores);
+            combine(function, block, &runs);
+        }
+    }
+}
+
+fn interleaved_runs(
+    function: &Function,
+    counted: &CountedLoop<'_>,
+    aliases: Aliases<'_>,
+    block: Block,
+    stores: bool,
+) -> Vec<Vec<Member>> {
+    let is_number = |ty: Type| (ty.is_int() || ty.is_float()) && !ty.is_vector();
+    let mut runs = runs(function, aliases, block, stores, |it| is_number(moved_type(function, it)));
+    runs.retain(|run| {
+        let bytes = run.len() as u64 * u64::from(run[0].ty.bytes());
+        counted.stride(run[0].place.base).map(i64::unsigned_abs) == Some(bytes)
+    });
+    runs
+}
+
 /// An access that may be combined.
 #[derive(Clone, Copy)]
 struct Member {
@@ -113,16 +165,20 @@ struct Member {
 /// The loads, or the stores, of a block to combine. Each run is in order of address.
 fn runs(
     function: &Function,
-    items: &Uniformity,
     aliases: Aliases<'_>,
     block: Block,
     stores: bool,
+    is_member: impl Fn(Value) -> bool,
 ) -> Vec<Vec<Member>> {
     let insts = &function[block].insts;
     let member = |(position, &access): (usize, &Value)| {
         let place = Location::of_access(function, access)?;
-        (function.op(access).writes() == stores && goes_lane_by_lane(function, items, access))
-            .then(|| Member { access, position, place, ty: moved_type(function, access) })
+        (function.op(access).writes() == stores && is_member(access)).then(|| Member {
+            access,
+            position,
+            place,
+            ty: moved_type(function, access),
+        })
     };
     let mut members: Vec<Member> = insts.iter().enumerate().filter_map(member).collect();
     members.sort_by_key(|it| (it.place.base, it.ty, it.place.offset));
@@ -130,17 +186,13 @@ fn runs(
         (one.place.base, one.ty) == (next.place.base, next.ty)
             && one.place.offset.checked_add(one.ty.bytes().into()) == Some(next.place.offset)
     };
-    let is_in_local_memory = |it: &Member| function.ty(it.place.base).space() == Some(Space::Local);
     let mut runs = Vec::new();
     for mut rest in members.chunk_by(adjoin) {
         while rest.len() > 1 {
             let fitting = rest.len().min(MOST_BYTES / rest[0].ty.bytes() as usize);
             let length = if fitting == 3 { 3 } else { 1 << fitting.ilog2() };
             let (run, after) = rest.split_at(length);
-            // Masks on local memory are seldom full. A wide access then goes lane by lane, where
-            // two narrow ones may be gathers.
-            let pays = length > 2 || items.is_reached_by_all(block) || !is_in_local_memory(&run[0]);
-            if pays && can_meet(function, aliases, insts, run, stores) {
+            if can_meet(function, aliases, insts, run, stores) {
                 runs.push(run.to_vec());
             }
             rest = after;

@@ -326,3 +326,33 @@ fn a_running_sum_along_rows_of_one_cache_set_stays_scalar() {
         }",
     );
 }
+
+#[test]
+fn a_tiny_loop_that_scatters_is_unrolled_too() {
+    let text = "kernel \"k\" @k
+        function @k(%in: ptr.global, %out: ptr.global) {
+        slot $seen size 256 align 4
+        start:
+          %id: i64 = query.global_id.0
+          %offset: i64 = mul %id, 100
+          %row: ptr.global = ptr_add %in, %offset
+          store.1 $seen, 0:i8
+          jump again
+        again:
+          %i: i64 = phi start: 0, again: %next
+          %from: ptr.global = ptr_add %row, %i
+          %byte: i8 = load.1 %from
+          %index: i64 = zext %byte
+          %at: ptr.private = ptr_add $seen, %index
+          store.1 %at, 1:i8
+          %next: i64 = add %i, 1
+          %more: bool = icmp.slt %next, 99:i64
+          branch %more, again, done
+        done:
+          %has_zero: i8 = load.1 $seen
+          %to: ptr.global = ptr_add %out, %id
+          store.1 %to, %has_zero
+          return
+        }";
+    check(&[unroll_rows::PASS], [8, 1, 1], "scatter", text);
+}

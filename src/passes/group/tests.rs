@@ -584,3 +584,71 @@ fn a_sub_group_that_may_spin_keeps_its_barriers() {
             .contains("through memory, as in a region it loops on an atomic")
     );
 }
+
+#[test]
+fn lanes_that_share_elements_load_them_once_if_the_guess_holds() {
+    let body = "%shift: i64 = zext %n
+        %moved: i64 = add %global_id, %shift
+        %half: i64 = lshr %moved, 1
+        %bytes: i64 = shl %half, 2
+        %from: ptr.global = ptr_add %in, %bytes
+        %x: i32 = load.4 %from
+        store.4 %there, %x
+        return";
+    check_vectorised("pattern", body);
+}
+
+#[test]
+fn three_bytes_from_anywhere_are_gathered_as_a_word() {
+    let body = "%index: i8 = load.1 %here
+        %bytes: i64 = zext %index
+        %from: ptr.global = ptr_add %in, %bytes
+        %pixel: i8x3 = load.1 %from
+        store.1 %there, %pixel
+        return";
+    check_vectorised("triples", body);
+}
+
+/// What the report says of a kernel's one region, at the width that it chooses for itself.
+fn choice(body: &str) -> String {
+    let passes = [table::SHAPE, &[split_barriers::PASS, vectorise::PASS]].concat();
+    let context = Context { width: None, ..sized(16, 1) };
+    run_passes(&passes, &context, &kernel("", body)).kernels[0].remarks[0].clone()
+}
+
+#[test]
+fn a_loop_that_only_counts_waits_for_no_atomic() {
+    let with_step = |step: &str| {
+        choice(&format!(
+            "atomic.store.relaxed %there, 1:i32
+            jump again
+            again:
+              %i: i32 = phi start: 0, again: %next
+              %old: i32 = atomic.add.relaxed %there, 1
+              %ticket: i32 = atomic.or.relaxed %there, %old
+              %next: i32 = add %i, {step}
+              %more: bool = icmp.slt %next, %n
+              branch %more, again, done
+            done:
+              return"
+        ))
+    };
+    assert!(!with_step("1").contains("may be waiting"));
+    assert!(with_step("%ticket").contains("may be waiting"));
+}
+
+#[test]
+fn vectors_that_would_only_be_transposed_and_back_stay_whole() {
+    let with_type = |ty: &str, shift: u32| {
+        choice(&format!(
+            "%place: i64 = shl %global_id, {shift}
+            %at: ptr.global = ptr_add %out, %place
+            %x: {ty} = load.4 %at
+            %y: {ty} = fmul %x, %x
+            store.4 %at, %y
+            return"
+        ))
+    };
+    assert!(with_type("f32", 2).contains("16 work-items at a time"));
+    assert!(with_type("f32x8", 5).contains("vectors would be slower"));
+}

@@ -47,6 +47,10 @@ const LARGEST_UNROLLED: u64 = 200;
 /// The most instructions that a loop may have for each access along a row.
 const MOST_WORK_PER_ROW: usize = 24;
 
+/// A loop that stays scalar is unrolled by this factor, if it has up to this many instructions.
+const SCALAR_FACTOR: u64 = 4;
+const TINY_LOOP: usize = 14;
+
 /// The most loops of one kernel that are unrolled.
 const MOST_LOOPS: usize = 8;
 
@@ -87,7 +91,15 @@ fn unroll_rows(
         let body = &function[counted.header];
         let sizes = row_elements(function, &counted, &items, aliases, small_launch);
         let Some(&smallest) = sizes.iter().min() else { continue };
-        let mut factor = BLOCK_BYTES / smallest;
+        // A loop that scatters will stay scalar. If it is tiny, it still saves most of its counting.
+        let scatters = body.insts.iter().any(|&value| {
+            matches!(function.op(value), Op::Store(_))
+                && counted.stride(function[value].args[0]).is_none()
+        });
+        if scatters && body.insts.len() > TINY_LOOP {
+            continue;
+        }
+        let mut factor = if scatters { SCALAR_FACTOR } else { BLOCK_BYTES / smallest };
         while factor > 4 && factor * body.insts.len() as u64 > LARGEST_UNROLLED {
             factor /= 2;
         }
@@ -98,16 +110,18 @@ fn unroll_rows(
             && !body.cold
             && chosen.len() < MOST_LOOPS
         {
-            chosen.push((counted, factor));
+            chosen.push((counted, factor, scatters));
         }
     }
     let mut remarks = Vec::new();
-    for &(ref counted, factor) in &chosen {
+    for &(ref counted, factor, scatters) in &chosen {
         let lines = function[counted.header].insts.iter().map(|&value| function[value].loc.line);
-        remarks.push(format!(
-            "loop{}: unrolled by {factor}, so that rows are read in blocks and transposed",
-            spanning(lines)
-        ));
+        let purpose = if scatters {
+            "it counts less often"
+        } else {
+            "rows are read in blocks and transposed"
+        };
+        remarks.push(format!("loop{}: unrolled by {factor}, so that {purpose}", spanning(lines)));
         unroll(function, counted, factor, small_launch);
     }
     if !chosen.is_empty() {
@@ -153,13 +167,6 @@ fn row_elements(
     let accesses: Option<Vec<(Value, Location)>> =
         impure.map(|value| Some((value, Location::of_access(function, value)?))).collect();
     let accesses = accesses.unwrap_or_default();
-    // A loop that scatters will stay scalar.
-    let scatters = |&(access, _): &(Value, Location)| {
-        function.op(access).writes() && counted.stride(function[access].args[0]).is_none()
-    };
-    if accesses.iter().any(scatters) {
-        return Vec::new();
-    }
     let walks_row = |&&(access, place): &&(Value, Location)| {
         let stride = certain_stride(function, counted, access, small_launch);
         let can_pass = |&(other, at): &(Value, Location)| {

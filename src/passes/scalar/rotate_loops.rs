@@ -4,7 +4,8 @@
 //! later one in the original, so every path runs the same instructions as before.
 //!
 //! An iteration then takes one branch in place of two, and the body is known to run, so its
-//! loads can be hoisted and its trips counted.
+//! loads can be hoisted and its trips counted. A body that starts by loading what the test has just
+//! loaded takes the test's value first, since afterwards no one test dominates it.
 //!
 //! ```text
 //! test: %i = phi start: 0, body: %next          start: branch (icmp.slt 0, %n), body, done
@@ -17,7 +18,7 @@ use super::simplify_cfg;
 use crate::analysis::loops::may_have_cycle;
 use crate::analysis::loops::{LoopId, Structure};
 use crate::analysis::properties::Properties;
-use crate::ir::{Block, Function, Terminator};
+use crate::ir::{Block, Function, Op, Replacements, Terminator, Value};
 use crate::passes::Pass;
 use crate::passes::edit::copy::Copier;
 use crate::passes::edit::edges::preheader;
@@ -27,6 +28,9 @@ pub(crate) const PASS: Pass =
     Pass::per_function("rotate-loops", "Test loops at the bottom", |function, _| run(function))
         .breaks(Properties::SHAPE)
         .known_as("loop rotation (loop-rotate, loop inversion)");
+
+/// How many instructions deep two addresses are compared.
+const DEEPEST_ADDRESS: u32 = 6;
 
 /// The most instructions that are copied for one loop.
 const LARGEST_TEST: usize = 20;
@@ -44,10 +48,16 @@ pub(crate) fn run(function: &mut Function) {
     if chosen.is_empty() {
         return;
     }
+    let mut reused = Replacements::default();
+    for &(id, body) in chosen.iter().filter(|it| cfg.predecessors(it.1).len() == 1) {
+        reuse_loads(function, loops[id].header, body, &mut reused);
+    }
+    reused.apply(function);
     let preheaders: Vec<Block> =
         chosen.iter().map(|&(id, _)| preheader(function, &structure, id)).collect();
     let (mut copier, mut duplicates) = (Copier::within(), Vec::new());
-    let hints: Vec<_> = chosen.iter().map(|it| function[loops[it.0].header].unroll.take()).collect();
+    let hints: Vec<_> =
+        chosen.iter().map(|it| function[loops[it.0].header].unroll.take()).collect();
     for ((&(id, body), preheader), hint) in chosen.iter().zip(preheaders).zip(hints) {
         let header = loops[id].header;
         // The body becomes the header, so it must not be that of an inner loop too.
@@ -74,4 +84,35 @@ fn body_if_rotatable(function: &Function, structure: &Structure, id: LoopId) -> 
     (can_copy && leaves(&loops[id].header) && !loops[id].latches.iter().all(leaves))
         .then(|| if loops.contains(id, yes) { yes } else { no })
         .filter(|&body| body != loops[id].header)
+}
+
+/// Replaces the first loads of the body with the same ones of the test, which has no effects.
+fn reuse_loads(function: &mut Function, test: Block, body: Block, reused: &mut Replacements) {
+    let is_load = |value: &&Value| matches!(function.op(**value), Op::Load(_));
+    let early = function[body]
+        .insts
+        .iter()
+        .take(LARGEST_TEST)
+        .take_while(|&&it| !function[it].has_effect());
+    for &load in early.filter(is_load) {
+        let is_same = |other: &&Value| {
+            let [one, other] = [load, **other].map(|it| &function[it]);
+            one.ty == other.ty && are_equal(function, one.args[0], other.args[0], DEEPEST_ADDRESS)
+        };
+        if let Some(&tested) = function[test].insts.iter().filter(is_load).find(is_same) {
+            reused.insert(load, tested);
+        }
+    }
+    function[body].insts.retain(|&value| reused.resolve(value) == value);
+}
+
+/// Whether two values are one, or the same arithmetic on values that are.
+fn are_equal(function: &Function, a: Value, b: Value, depth: u32) -> bool {
+    let (one, other) = (&function[a], &function[b]);
+    let mut operands = one.args.iter().zip(&other.args);
+    a == b
+        || (depth > 0
+            && (one.op.is_lanewise() || one.op == Op::Bitcast)
+            && (one.op, one.ty) == (other.op, other.ty)
+            && operands.all(|(&a, &b)| are_equal(function, a, b, depth - 1)))
 }

@@ -15,13 +15,13 @@ pub(crate) type Known = SmallVec<[Option<KnownArgument>; 16]>;
 pub(crate) fn known(args: &[Arg<'_>], integers_of: Option<&Function>) -> Known {
     let is_integer = |position: usize| {
         let ty = integers_of.map(|function| function.ty(function.params()[position]));
-        ty.is_some_and(|ty| ty.is_int() && !ty.is_vector())
+        ty.is_some_and(|ty| ty.is_int())
     };
     let fact = |(position, arg): (usize, &Arg<'_>)| match &arg.0 {
         Passed::Image(image) => Some(KnownArgument::Image(image.layout.format())),
         Passed::Sampler(sampler) => Some(KnownArgument::Sampler(*sampler)),
-        Passed::Value(bytes, _) if is_integer(position) => {
-            let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        Passed::Value(bytes, _) if is_integer(position) && bytes.len() <= size_of::<u128>() => {
+            let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
             Some(KnownArgument::Integer(bits))
         }
         _ => None,

@@ -77,10 +77,10 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    /// Takes x for y and y for x.
-    pub(crate) fn exchange(&mut self) {
+    /// Takes x for another axis, and that one for x.
+    pub(crate) fn exchange(&mut self, axis: u8) {
         for sizes in [&mut self.global, &mut self.offset].into_iter().chain(&mut self.local) {
-            sizes.swap(0, 1);
+            sizes.swap(0, axis.into());
         }
     }
 }

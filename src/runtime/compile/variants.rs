@@ -21,8 +21,8 @@ const MOST_EXACT: usize = 8;
 pub(crate) struct Assumptions {
     pub(crate) local_size: LocalSize,
     pub(crate) small_launch: bool,
-    /// Whether the range comes with x and y exchanged.
-    pub(crate) exchanged: bool,
+    /// The axis that the range comes with in the place of x.
+    pub(crate) packet_axis: u8,
     /// The local size that the kernel sees, if the runtime makes other groups.
     pub(crate) dissolved: Option<[u32; 3]>,
 }
@@ -55,12 +55,12 @@ impl Variant {
         traits: &KernelTraits,
         variables: &Variables,
     ) -> Result<Self> {
-        let Assumptions { local_size, small_launch, exchanged, dissolved } = assumptions;
+        let Assumptions { local_size, small_launch, packet_axis, dissolved } = assumptions;
         let context = Context {
             width: options.width,
             local_size,
             small_launch,
-            exchange_axes: exchanged,
+            packet_axis,
             dissolved_groups: dissolved,
             known_arguments: known.to_vec(),
             ..Context::new(options.host()?)
@@ -81,11 +81,11 @@ impl Variant {
     }
 }
 
-/// A cache that launches read without a lock. Its slots fill in order, and the four spare ones are
+/// A cache that launches read without a lock. Its slots fill in order, and the six spare ones are
 /// for the variants for any size.
 #[derive(Debug, Default)]
 pub(crate) struct Variants {
-    slots: [OnceLock<Box<Variant>>; MOST_EXACT + 4],
+    slots: [OnceLock<Box<Variant>>; MOST_EXACT + 6],
     /// Keeps two threads from compiling the same variant.
     compiling: Mutex<()>,
 }
@@ -122,8 +122,8 @@ impl Variants {
         if exact.count() < MOST_EXACT {
             wanted
         } else {
-            let exchanged = wanted.exchanged && wanted.dissolved.is_none();
-            Assumptions { local_size: LocalSize::Any, exchanged, dissolved: None, ..wanted }
+            let packet_axis = if wanted.dissolved.is_none() { wanted.packet_axis } else { 0 };
+            Assumptions { local_size: LocalSize::Any, packet_axis, dissolved: None, ..wanted }
         }
     }
 }

@@ -43,31 +43,51 @@ pub(crate) fn arrange(
     threads: usize,
     can_change_range: bool,
 ) -> (Option<[u64; 3]>, Assumptions) {
+    let best =
+        if can_change_range && traits.axes.can_exchange() { best_axis(grid, traits) } else { 0 };
     let mut turned = *grid;
-    let may_exchange = can_change_range && !traits.cooperates && packets_suit_y(grid, traits);
-    if may_exchange && !traits.sees_groups {
-        turned.exchange();
-    }
+    let packet_axis = match grid.local {
+        _ if !traits.sees_groups => best,
+        Some(local) if can_change_range => axis_within_groups(local, best, traits),
+        _ => 0,
+    };
+    turned.exchange(packet_axis);
     let (local, local_size) = settle(&turned, kernel, traits, threads);
     let dissolved = local.filter(|local| {
-        let is_even = (0..3).all(|axis| grid.global[axis].is_multiple_of(local[axis]));
+        let is_even = (0..3).all(|axis| turned.global[axis].is_multiple_of(local[axis]));
         can_change_range && !traits.cooperates && local[0] < NARROWEST_GROUP && is_even
     });
     let assumptions = Assumptions {
         local_size: if dissolved.is_some() { LocalSize::Any } else { local_size },
         small_launch: false,
-        exchanged: may_exchange && (!traits.sees_groups || dissolved.is_some()),
+        // Groups that were turned are wide enough, and so are not dissolved.
+        packet_axis: if dissolved.is_some() { best } else { packet_axis },
         dissolved: dissolved.map(|local| local.map(|size| size as u32)),
     };
     (local, assumptions)
 }
 
-/// Whether to exchange x and y, so that packets lie along the kernel's y.
-fn packets_suit_y(grid: &Grid, traits: &KernelTraits) -> bool {
-    let [x, y, _] = grid.global;
+/// The axis of the kernel along which packets should lie, if they could be of any length.
+fn best_axis(grid: &Grid, traits: &KernelTraits) -> u8 {
     let is_sliver = |across, along| across < PACKET / 2 && along >= PACKET;
-    traits.axes.can_exchange()
-        && (is_sliver(x, y) || (traits.axes.suit_y() && y > 1 && !is_sliver(y, x)))
+    let (x, length) = (grid.global[0], |axis: u8| grid.global[usize::from(axis)]);
+    let suits =
+        |&axis: &u8| traits.axes.suit(axis) && length(axis) > 1 && !is_sliver(length(axis), x);
+    let is_longer = |&axis: &u8| is_sliver(x, length(axis));
+    [1, 2].into_iter().find(suits).or([1, 2].into_iter().find(is_longer)).unwrap_or(0)
+}
+
+/// The same for groups that keep their size, and so are turned as a whole.
+fn axis_within_groups(local: [u64; 3], best: u8, traits: &KernelTraits) -> u8 {
+    let is_long = |&axis: &u8| local[usize::from(axis)] >= NARROW_PACKET;
+    let axis = match local[0] < NARROWEST_GROUP {
+        _ if traits.numbers_its_items => None,
+        true if traits.cooperates => [1, 2].into_iter().find(is_long),
+        // These are better dissolved.
+        true => None,
+        false => Some(best).filter(|axis| traits.axes.suit(*axis) && is_long(axis)),
+    };
+    axis.unwrap_or(0)
 }
 
 /// The local size of a launch, unless it is left to [`free`], and what code may assume about it.
@@ -138,13 +158,13 @@ impl Shape {
     /// Long rows let the processor fetch memory ahead. Tiles reuse what the row before has read.
     pub(crate) fn best(
         traits: &KernelTraits,
-        exchanged: bool,
+        packet_axis: u8,
         assumed: LocalSize,
         [width, rows]: [u8; 2],
     ) -> Self {
         let is_tile = rows > 1
             || traits.axes.cross()
-            || (traits.loops && traits.axes.rows_share(exchanged.into()));
+            || (traits.loops && traits.axes.rows_share(packet_axis));
         let packet = [assumed.row_factor().max(width.into()), rows.into()].map(u64::from);
         let height = if rows > 1 { PANEL_HEIGHT } else { TILE_HEIGHT };
         let tile = match assumed {
@@ -245,7 +265,7 @@ mod tests {
     fn a_few_long_work_items_are_spread_over_the_threads() {
         let traits = KernelTraits { loops: true, ..KernelTraits::default() };
         let split = |items, packet| {
-            free(&grid(&[items]), Shape::best(&traits, false, LocalSize::Any, [packet, 1]), 0, 2)[0]
+            free(&grid(&[items]), Shape::best(&traits, 0, LocalSize::Any, [packet, 1]), 0, 2)[0]
         };
         assert_eq!([split(8, 1), split(4, 16), split(16, 16), split(64, 16)], [1, 1, 8, 16]);
     }
@@ -266,8 +286,24 @@ mod tests {
     }
 
     #[test]
+    fn a_narrow_group_that_cooperates_is_turned_unless_it_numbers_its_items() {
+        let arranged = |local: [usize; 3], numbers_its_items| {
+            let (kernel, traits) = (KernelInfo::default(), KernelTraits::default());
+            let grid = NdRange::new(&[64; 3]).with_local(&local).check(&kernel).unwrap();
+            let traits =
+                KernelTraits { sees_groups: true, cooperates: true, numbers_its_items, ..traits };
+            let (local, assumptions) = arrange(&grid, &kernel, &traits, 2, true);
+            (local.unwrap(), assumptions.packet_axis)
+        };
+        assert_eq!(arranged([1, 64, 1], false), ([64, 1, 1], 1));
+        assert_eq!(arranged([2, 2, 16], false), ([16, 2, 2], 2));
+        assert_eq!(arranged([1, 64, 1], true), ([1, 64, 1], 0));
+        assert_eq!(arranged([4, 16, 1], false), ([4, 16, 1], 0));
+    }
+
+    #[test]
     fn a_free_split_is_wide_and_within_its_budget() {
-        let rows = Shape::best(&KernelTraits::default(), false, LocalSize::Any, [32, 1]);
+        let rows = Shape::best(&KernelTraits::default(), 0, LocalSize::Any, [32, 1]);
         assert_eq!(free(&grid(&[10_007]), rows, 0, 2), [608, 1, 1]);
         assert_eq!(free(&grid(&[1 << 24]), rows, 0, 2), [4096, 1, 1]);
         assert_eq!(free(&grid(&[1 << 24]), rows, 1 << 20, 2), [32, 1, 1]);

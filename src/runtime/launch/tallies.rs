@@ -81,7 +81,8 @@ impl<'a> Copies<'a> {
         if std::mem::take(&mut self.arguments).is_empty() {
             return;
         }
-        for (copy, &Counters { tally, offset, bytes }) in self.words.iter().zip(&self.tallies.buffers)
+        for (copy, &Counters { tally, offset, bytes }) in
+            self.words.iter().zip(&self.tallies.buffers)
         {
             let start: u64 = bytemuck::pod_read_unaligned(&self.tallies.arguments[offset..][..8]);
             let (untouched, size) = (identities(tally), tally.ty.bytes() as usize);
@@ -113,8 +114,9 @@ unsafe fn apply(Tally { op, ty }: Tally, address: usize, count: u64) {
         ($unsigned:ty, $signed:ty) => {{
             let at = std::ptr::with_exposed_provenance_mut::<u8>(address);
             // SAFETY: that is the contract.
-            let (unsigned, signed) =
-                unsafe { (<$unsigned>::from_ptr(at.cast()), <$signed>::from_ptr(at.cast())) };
+            let unsigned = unsafe { <$unsigned>::from_ptr(at.cast()) };
+            // SAFETY: the same.
+            let signed = unsafe { <$signed>::from_ptr(at.cast()) };
             match op {
                 AtomicOp::Add => _ = unsigned.fetch_add(count as _, Relaxed),
                 AtomicOp::And => _ = unsigned.fetch_and(count as _, Relaxed),

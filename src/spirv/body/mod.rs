@@ -28,7 +28,9 @@ use super::reader::{Reader, is_refusal};
 use super::types::TypeRef;
 use super::{ClOp, Opcode, support};
 use crate::error::{Error, Result};
-use crate::ir::{Unroll, Block, Builder, Dominators, Flags, Function, Loc, Op, Operands, Type, Value};
+use crate::ir::{
+    Block, Builder, Dominators, Flags, Function, Loc, Op, Operands, Type, Unroll, Value,
+};
 
 /// The numbers of `DebugLine` and `DebugNoLine` in the debug instruction sets.
 const DEBUG_LINE: u32 = 103;

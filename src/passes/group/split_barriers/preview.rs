@@ -17,7 +17,12 @@ pub(crate) struct RegionNumbers {
 
 /// Cuts a copy of a kernel that has the shape that the pass requires. A kernel with no barrier
 /// gets no numbers.
-pub(crate) fn preview(module: &Module, kernel: &Function, info: &KernelInfo, size: LocalSize) -> RegionNumbers {
+pub(crate) fn preview(
+    module: &Module,
+    kernel: &Function,
+    info: &KernelInfo,
+    size: LocalSize,
+) -> RegionNumbers {
     let mut numbers = RegionNumbers::default();
     let mut kernel = kernel.clone();
     expand_queries::run(&mut kernel, size, Some(SubGroups::unpacked(info)));

@@ -1,6 +1,6 @@
 //! Widens a function that has the form of a region and belongs to no kernel: an outlined loop.
 
-use super::cost::{self, Model};
+use super::cost::{self, Lanes, Model};
 use super::{Refusal, analyse, finish, prepare, widen};
 use crate::analysis::loops::{LoopId, Loops, Structure};
 use crate::analysis::uniformity::{Among, Uniformity};
@@ -39,13 +39,19 @@ impl Alone {
         loops.ids().next().map_or(0.0, cost)
     }
 
-    pub(crate) fn best_width(&self, module: &Module, context: &Context) -> Result<usize, Refusal> {
+    /// The best width, if vectors are at least `least_gain` times as fast.
+    pub(crate) fn best_width(
+        &self,
+        module: &Module,
+        context: &Context,
+        least_gain: f32,
+    ) -> Result<usize, Refusal> {
         let Self { function, structure, uniformity, .. } = self;
         let model =
             Model { module, function, structure, uniformity, vectors: context.target.vectors() };
         match context.width {
             Some(width) => Ok(width.into()),
-            None if model.vectors_pay(&self.scalar_work) => {
+            None if model.gain(&self.scalar_work, Lanes::Iterations) > least_gain => {
                 Ok(model.best_width().min(Type::MAX_LANES))
             }
             None => Err("vectors would be slower"),
@@ -81,11 +87,15 @@ pub(crate) fn lane_by_lane_cost(
                 Op::Store(_) => function.ty(inst.args[1]),
                 _ => continue,
             };
-            // The kernel's own vectors are loaded for each lane, however close they are.
-            let densest = if ty.is_vector() { 0 } else { 2 * u64::from(ty.bytes()) };
-            if lanes.shape(inst.args[0]).stride().is_none_or(|it| it.unsigned_abs() > densest) {
-                cost += weight;
-            }
+            let (size, stride) = (u64::from(ty.bytes()), lanes.shape(inst.args[0]).stride());
+            cost += weight
+                * match stride.map(i64::unsigned_abs) {
+                    Some(0) => 0.0,
+                    // The kernel's own vectors are transposed, however close they are.
+                    Some(stride) if ty.is_vector() && stride == size => 0.5,
+                    Some(stride) if !ty.is_vector() && stride <= 2 * size => 0.0,
+                    _ => 1.0,
+                };
         }
     }
     cost

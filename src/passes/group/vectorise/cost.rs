@@ -1,16 +1,16 @@
 //! Estimates whether a region is faster in vectors.
 //!
 //! It adds up what [`LANES`] work-items cost one after another and what they cost as a packet, in
-//! simple instructions, with each block weighted by how often its loops run. The costs of vector
+//! simple instructions, with each block weighted by its [frequency](super::frequency). The costs of vector
 //! arithmetic are the target's. Those below are the same on all targets, and were fitted to the
 //! kernels of `bench/` on Zen 3.
 
 use rustc_hash::FxHashSet;
 
+use super::demand::Demand;
 use crate::analysis::loops::{LoopId, Structure};
-use crate::analysis::trips;
 use crate::analysis::uniformity::{Agreement, Shape, Uniformity};
-use crate::ir::{Block, Flags, Function, IdMap, Module, Op, Type, Value};
+use crate::ir::{Block, Flags, Function, IdMap, Module, Op, Phi, Type, Value};
 use crate::target::VectorUnit;
 
 /// The width that costs are worked out for.
@@ -19,24 +19,27 @@ const LANES: f32 = 8.0;
 /// The bytes of a lane of most values. Narrower ones are taken to cost as much.
 const UNIT_BYTES: u32 = 4;
 
-/// How often a loop is taken to run, unless it certainly runs less often.
-const USUAL_TRIPS: usize = 12;
-
-/// How much longer a packet stays in a loop than its average item does, when they may differ.
-const DIVERGENT_LOOP_WASTE: f32 = 1.3;
-
-/// The same for a search by trial division. Most items find a divisor at once, and a few never do.
-const TRIAL_DIVISION_WASTE: f32 = 6.0;
-
-/// How much slower a loop is when what it holds is twice what the registers can.
-const SPILLING: f32 = 1.5;
-
-/// What a branch that items take differently costs one item in mispredictions, and a packet in masks.
-const MISPREDICTION: f32 = 2.0;
+/// What a branch that items take differently costs one item in mispredictions: if it depends on ids,
+/// and if it depends on data. A packet pays for masks instead.
+const MISPREDICTION: [f32; 2] = [4.0, 14.0];
 const MASKING: f32 = 8.0;
+
+/// The same for the exit of a loop, which is mispredicted only once.
+const MISPREDICTED_EXIT: f32 = 2.0;
+
+/// What an item loses when its loop must wait for a load from anywhere before it can go on. The lanes
+/// of a packet wait together.
+const CHASING: f32 = 16.0;
 
 /// What an item loses when it walks down a column alone, and uses a sliver of each cache line.
 const COLUMN_WALK: f32 = 8.0;
+
+/// The instructions that could run in each cycle for which an item's loop waits for its last result.
+const INSTRUCTIONS_PER_CYCLE: f32 = 2.5;
+
+/// How many times as fast packets must seem where a kernel only streams through its own vectors. Those
+/// already fill much of a register, and their shuffles and conversions are cheaper than they look.
+const LEAST_GAIN_OVER_OWN_VECTORS: f32 = 1.8;
 
 /// What an atomic costs one item, beyond a plain access.
 const ATOMIC: f32 = 3.0;
@@ -50,7 +53,11 @@ const MASKED: [f32; 2] = [1.0, 6.0];
 /// What it pays for each lane: at a constant stride, at any address, and the same under a mask.
 const STRIDED: [f32; 2] = [1.5, 2.5];
 const SCATTERED: [f32; 2] = [2.5, 5.0];
-const UNDER_MASK: [f32; 2] = [5.0, 6.0];
+const UNDER_MASK: [f32; 2] = [5.0, 10.0];
+
+/// What it pays to transpose each 32-bit component of the kernel's own vectors: if it has loaded or
+/// will store them as whole registers, and if it does that for each lane.
+const TRANSPOSING: [f32; 2] = [4.0, 2.0];
 
 /// What it pays for each lane to store along rows that are a multiple of [`CACHE_WAY_BYTES`] apart.
 /// They fall into one set of the first-level cache, and push each other out before a line is full.
@@ -63,6 +70,16 @@ const UPDATING: f32 = 44.0;
 
 /// What it pays for each lane to make a call or an atomic in turn.
 const IN_TURN: f32 = 7.0;
+
+/// What the lanes of a packet are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Lanes {
+    /// Work-items, in rows that are known to be only a packet or two long.
+    ShortRows,
+    LongRows,
+    /// The iterations of a loop.
+    Iterations,
+}
 
 /// A region, with its vectors split, and what is known about it.
 pub(super) struct Model<'a> {
@@ -141,62 +158,104 @@ impl Model<'_> {
         }
     }
 
-    /// Whether packets beat single items, given the work of one item.
-    pub(super) fn vectors_pay(&self, scalar_work: &IdMap<Block, f32>) -> bool {
-        let (function, loops) = (self.function, &self.structure.loops);
-        // 1. How often one item, and how often a packet, runs the body of each loop.
-        let mut runs: IdMap<LoopId, [f32; 2]> = IdMap::filled([1.0; 2], 0);
-        for id in loops.ids() {
-            const DEEPEST: u32 = 6;
-            let [item, packet] = loops[id].parent.map_or([1.0; 2], |parent| runs[parent]);
-            runs[id] = if loops[id].depth > DEEPEST {
-                [item, packet]
-            } else {
-                let trips = trips::count(function, self.structure, id, USUAL_TRIPS);
-                let trips = trips.map_or(USUAL_TRIPS, |trips| trips.count) as f32;
-                [item * trips, packet * trips * self.waste(id)]
-            };
-        }
-
-        // 2. What each of them pays for each block.
+    /// How many times as fast packets are as single items, given the work of one item.
+    pub(super) fn gain(&self, scalar_work: &IdMap<Block, f32>, lanes: Lanes) -> f32 {
+        let (function, runs) = (self.function, self.frequencies(lanes));
+        let chased = self.chased_loads();
         let (mut item_total, mut packet_total) = (0.0, 0.0);
         for block in function.blocks().filter(|&block| !function[block].cold) {
             let (mut item, mut packet) = (scalar_work[block], 1.0);
             if self.uniformity.agreement(block) == Agreement::Divergent {
-                item += MISPREDICTION;
+                item += match self.some_items_leave(block) {
+                    true => MISPREDICTED_EXIT,
+                    false => MISPREDICTION[usize::from(self.branches_on_data(block))],
+                };
                 packet += MASKING;
             }
             for &value in &function[block].insts {
-                item += self.extra_scalar_cost(value, block);
+                item += self.extra_scalar_cost(value, block, lanes);
+                item += if chased.contains(&value) { CHASING } else { 0.0 };
                 packet += self.packet_cost(value, block);
             }
-            let [item_runs, packet_runs] = loops.of(block).map_or([1.0; 2], |id| runs[id]);
-            item_total += item * item_runs;
-            packet_total += packet * packet_runs;
+            if let Some(id) = self.structure.loops.headed_by(block) {
+                item += self.waiting(id, scalar_work);
+            }
+            item_total += item * runs[block].item;
+            packet_total += packet * runs[block].packet;
         }
-        packet_total < item_total * LANES
+        let margin = if self.streams_own_vectors() { LEAST_GAIN_OVER_OWN_VECTORS } else { 1.0 };
+        item_total * LANES / packet_total / margin
     }
 
-    /// How many times as long a packet takes over a loop as its instructions alone would suggest.
-    fn waste(&self, id: LoopId) -> f32 {
-        let (function, loops) = (self.function, &self.structure.loops);
-        if !loops[id].is_innermost {
-            return if self.is_divergent(id) { DIVERGENT_LOOP_WASTE } else { 1.0 };
+    /// What one item loses in each iteration of a loop by waiting for the iteration before.
+    fn waiting(&self, id: LoopId, scalar_work: &IdMap<Block, f32>) -> f32 {
+        let (function, found) = (self.function, &self.structure.loops[id]);
+        if !found.is_innermost {
+            return 0.0;
         }
-        let (carried, held) = self.pressure(id);
-        let spilling = if held >= 2.0 * self.vectors.registers as f32 { SPILLING } else { 1.0 };
-        let insts = || loops.blocks(id).iter().flat_map(|&block| &function[block].insts);
-        let divides = |&value: &Value| {
-            matches!(function.op(value), Op::SRem | Op::URem | Op::SDiv | Op::UDiv)
-                && self.shape(value) == Shape::Varying
+        // A counter runs ahead, and so does all that follows only from counters.
+        let is_counter = |phi: &&Phi| {
+            let next = &function[phi.input(found.latches[0]).unwrap_or(phi.value)];
+            matches!(next.op, Op::Add | Op::PtrAdd) && self.shape(next.args[1]).is_uniform()
         };
-        let only_searches = carried == 0.0 && !insts().any(|&it| function[it].has_effect());
-        spilling
-            * match self.is_divergent(id) {
-                true if only_searches && insts().any(divides) => TRIAL_DIVISION_WASTE,
-                true => DIVERGENT_LOOP_WASTE,
-                false => 1.0,
+        let counters: FxHashSet<Value> =
+            function[found.header].phis.iter().filter(is_counter).map(|phi| phi.value).collect();
+        let waits = |value| self.shape(value) == Shape::Varying && !counters.contains(&value);
+        let blocks = self.structure.loops.blocks(id);
+        let cycles = Demand::new(function, blocks, |value| f32::from(waits(value))).recurrence;
+        let work: f32 = blocks.iter().map(|&block| scalar_work[block]).sum();
+        (cycles as f32 * INSTRUCTIONS_PER_CYCLE - work).max(0.0)
+    }
+
+    /// Whether items only go, with no mask, through consecutive vectors of the kernel's own.
+    fn streams_own_vectors(&self) -> bool {
+        let impure = self.function.insts().filter(|&value| !self.function.op(value).is_pure());
+        let mut moving = impure.filter(|&value| self.access(value) != Access::Once).peekable();
+        moving.peek().is_some()
+            && self.function.blocks().all(|block| self.uniformity.is_reached_by_all(block))
+            && moving
+                .all(|it| self.access(it) == Access::Consecutive && self.moved_type(it).is_vector())
+    }
+
+    /// Whether a wide packet would push its own lines out of the first-level cache in these blocks
+    /// of a loop: it has tables for each lane, or rows that all fall into one set.
+    pub(super) fn crowds_the_cache(&self, blocks: &[Block]) -> bool {
+        let crowds = |value: Value, block| match self.access(value) {
+            Access::Strided => self.shares_a_set(value),
+            access => access == Access::Scattered && self.updates_in_a_loop(value, block),
+        };
+        blocks.iter().any(|&block| {
+            let mut insts = self.function[block].insts.iter();
+            insts.any(|&value| !self.function.op(value).is_pure() && crowds(value, block))
+        })
+    }
+
+    fn shares_a_set(&self, access: Value) -> bool {
+        self.shape(self.function[access].args[0])
+            .stride()
+            .is_some_and(|it| it % CACHE_WAY_BYTES == 0)
+    }
+
+    /// The scattered loads on which the exit of their own loop depends.
+    fn chased_loads(&self) -> FxHashSet<Value> {
+        let (function, loops) = (self.function, &self.structure.loops);
+        let mut needed = FxHashSet::default();
+        for id in loops.ids().filter(|&id| loops[id].is_innermost && self.is_divergent(id)) {
+            let mut in_loop = FxHashSet::<Value>::default();
+            for &block in loops.blocks(id).iter().rev() {
+                if self.some_items_leave(block) {
+                    in_loop.extend(function[block].terminator.operands());
+                }
+                for &value in function[block].insts.iter().rev() {
+                    if in_loop.contains(&value) {
+                        in_loop.extend(&function[value].args);
+                        needed.insert(value);
+                    }
+                }
             }
+        }
+        needed.retain(|&it| function.op(it).reads() && self.access(it) == Access::Scattered);
+        needed
     }
 
     /// Whether a block's branch takes some items out of its loop, and leaves others in.
@@ -219,15 +278,16 @@ impl Model<'_> {
             .map_or(0.0, |callee| callee.size() as f32)
     }
 
-    fn extra_scalar_cost(&self, value: Value, block: Block) -> f32 {
+    fn extra_scalar_cost(&self, value: Value, block: Block, lanes: Lanes) -> f32 {
         let inst = &self.function[value];
-        let in_loop = self.structure.loops.of(block).is_some();
+        let in_loop = self.structure.loops.of(block).is_some() && lanes != Lanes::Iterations;
         match inst.op {
             Op::Load(_) | Op::Store(_) if in_loop && self.access(value) == Access::Consecutive => {
                 if inst.flags.contains(Flags::SPECULATIVE) {
                     0.0
                 } else {
-                    COLUMN_WALK
+                    // The kernel's own vectors are less of a sliver.
+                    COLUMN_WALK / self.moved_type(value).lanes() as f32
                 }
             }
             Op::Atomic(..) => ATOMIC,
@@ -254,18 +314,26 @@ impl Model<'_> {
         let (direction, ty) = (usize::from(inst.op.writes()), self.moved_type(value));
         let is_masked = masked && !inst.flags.contains(Flags::SPECULATIVE);
         let has_masked_form = self.vectors.masks_memory && !ty.is_vector() && ty.bytes() >= 4;
-        match self.access(value) {
-            Access::Once => ONCE[direction],
-            Access::Consecutive if !is_masked => registers(ty),
-            Access::Consecutive if has_masked_form => MASKED[direction] * registers(ty),
-            Access::Consecutive => registers(ty) + LANES,
-            Access::Strided | Access::Scattered if masked => UNDER_MASK[direction] * LANES,
-            Access::Strided if self.evicts_its_neighbours(value, block) => EVICTING * LANES,
-            Access::Strided => STRIDED[direction] * LANES,
-            Access::Scattered if self.updates_in_a_loop(value, block) => UPDATING * LANES,
-            Access::Scattered => SCATTERED[direction] * LANES,
-            Access::InTurn => (IN_TURN + self.callee_size(value)) * LANES,
-        }
+        let (access, components) =
+            (self.access(value), ty.lanes() * ty.element().bytes().div_ceil(4) as usize);
+        let transposing = match access {
+            _ if !ty.is_vector() => 0.0,
+            Access::Once | Access::InTurn => 0.0,
+            _ => TRANSPOSING[usize::from(access != Access::Consecutive)] * components as f32,
+        };
+        transposing
+            + match access {
+                Access::Once => ONCE[direction],
+                Access::Consecutive if !is_masked => registers(ty),
+                Access::Consecutive if has_masked_form => MASKED[direction] * registers(ty),
+                Access::Consecutive => registers(ty) + LANES,
+                Access::Strided | Access::Scattered if masked => UNDER_MASK[direction] * LANES,
+                Access::Strided if self.evicts_its_neighbours(value, block) => EVICTING * LANES,
+                Access::Strided => STRIDED[direction] * LANES,
+                Access::Scattered if self.updates_in_a_loop(value, block) => UPDATING * LANES,
+                Access::Scattered => SCATTERED[direction] * LANES,
+                Access::InTurn => (IN_TURN + self.callee_size(value)) * LANES,
+            }
     }
 
     fn updates_in_a_loop(&self, access: Value, block: Block) -> bool {
@@ -281,11 +349,9 @@ impl Model<'_> {
             && earlier.take(NEAR).any(loads_it)
     }
 
-    pub(super) fn evicts_its_neighbours(&self, access: Value, block: Block) -> bool {
+    fn evicts_its_neighbours(&self, access: Value, block: Block) -> bool {
         let inst = &self.function[access];
-        inst.op.writes()
-            && self.structure.loops.of(block).is_some()
-            && self.shape(inst.args[0]).stride().is_some_and(|stride| stride % CACHE_WAY_BYTES == 0)
+        inst.op.writes() && self.structure.loops.of(block).is_some() && self.shares_a_set(access)
     }
 
     /// The varying 32-bit values that go round a loop, and all that it holds throughout: those, the

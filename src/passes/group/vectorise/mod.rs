@@ -21,6 +21,7 @@ mod converted_rows;
 mod cost;
 mod demand;
 mod edges;
+mod frequency;
 mod linearise;
 mod lockstep;
 mod panels;
@@ -29,6 +30,7 @@ mod rows;
 mod scalarise;
 mod sub_group;
 mod unpacked;
+mod waiting;
 mod widen;
 mod width;
 
@@ -53,7 +55,8 @@ use crate::passes::scalar::{promote, remove_dead_code};
 use crate::passes::shape::{close_loops, simple_loops, single_exit};
 use crate::passes::{Context, LocalSize, Pass, growth};
 pub(super) use alone::{Alone, is_for_one_item, lane_by_lane_cost};
-use cost::Model;
+use cost::{Lanes, Model};
+use waiting::may_wait_for_another_item;
 
 pub(crate) const PASS: Pass =
     Pass::whole_module("vectorise", "Run neighbouring work-items of a region in vectors", run)
@@ -182,9 +185,11 @@ fn vectorise(
     if may_wait_for_another_item(&model) {
         return Err("it loops on an atomic, and may be waiting for another work-item");
     }
+    let is_short = context.local_size.exactly(0).is_some_and(|row| row <= 32);
+    let lanes = if is_short { Lanes::ShortRows } else { Lanes::LongRows };
     let width = match context.width {
         Some(width) => width.into(),
-        None if model.vectors_pay(&scalar_work) => model.best_width(),
+        None if model.gain(&scalar_work, lanes) > 1.0 => model.best_width(),
         None => {
             unpacked::separate_accesses(&mut module[region]);
             let widest =
@@ -310,27 +315,6 @@ fn give_each_lane_its_slots(function: &mut Function) {
         spreader.spread(&mut b, slot, &uses[slot], [base, lane, width]);
     }
     spreader.finish(function);
-}
-
-/// Lanes move in step, so one that spins on a lock would keep its holder from releasing it.
-fn may_wait_for_another_item(Model { module, function, structure, .. }: &Model<'_>) -> bool {
-    let is_atomic = |op| matches!(op, Op::Atomic(..));
-    let callees: Vec<FuncId> =
-        function.insts().filter_map(|value| function.op(value).callee()).collect();
-    if !callees.is_empty() {
-        let reached = module.reachable_functions(callees);
-        if module.functions().any(|(id, callee)| reached[id] && callee.contains(is_atomic)) {
-            return true;
-        }
-    }
-    if structure.loops.is_empty() || !function.contains(is_atomic) {
-        return false;
-    }
-    let uses = function.use_counts();
-    let mut looping = function.blocks().filter(|&block| structure.loops.of(block).is_some());
-    looping.any(|block| {
-        function[block].insts.iter().any(|&value| is_atomic(function.op(value)) && uses[value] > 0)
-    })
 }
 
 /// Linearises a region, and finds the shapes of the values in the result.

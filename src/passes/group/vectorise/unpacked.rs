@@ -44,12 +44,22 @@ pub(super) fn separate_accesses(region: &mut Function) {
         Op::Bitcast if uses[function[value].args[0]] == 1 => function[value].args[0],
         _ => value,
     };
+    // An element that only goes into another vector of floats is better shuffled there.
+    let mut other_uses = uses.clone();
+    for inst in region.insts().map(|value| &region[value]) {
+        if inst.op == Op::Build && inst.ty.is_float() {
+            inst.args.iter().for_each(|&element| other_uses[element] -= 1);
+        }
+    }
     // For each load, the type of its elements and the uses that do not extract one.
     let mut loads: IdMap<Value, Option<(Type, u32)>> = IdMap::default();
     for value in region.insts().filter(|&value| matches!(region.op(value), Op::Extract(_))) {
         let vector = region[value].args[0];
         let load = uncast(region, vector);
-        if matches!(region.op(load), Op::Load(_)) && !region.ty(vector).is_bool() {
+        if matches!(region.op(load), Op::Load(_))
+            && !region.ty(vector).is_bool()
+            && other_uses[value] > 0
+        {
             loads[load].get_or_insert((region.ty(vector), uses[vector])).1 -= 1;
         }
     }

@@ -69,13 +69,8 @@ impl Model<'_> {
         while chains > 1 && code * chains > MOST_CODE {
             chains /= 2;
         }
-        let evicts = |&block: &Block| {
-            let mut accesses = self.function[block].insts.iter().copied();
-            accesses
-                .any(|it| self.evicts_its_neighbours(it, block) && self.access(it) > Access::Once)
-        };
         let width = chains * self.vectors.register_bytes as usize / 4;
-        if blocks.iter().any(evicts) { width.min(CACHE_WAYS) } else { width }
+        if id.is_some() && self.crowds_the_cache(blocks) { width.min(CACHE_WAYS) } else { width }
     }
 
     /// How many registers a value takes, where one of 32 bits takes one.

@@ -21,11 +21,12 @@ const MOST_CHECKS: usize = 16;
 /// A load or store of the loop.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Access {
+    pub(super) value: Value,
     pub(super) address: Value,
     pub(super) ty: Type,
     pub(super) writes: bool,
     pub(super) block: Block,
-    place: Location,
+    pub(super) place: Location,
 }
 
 impl Access {
@@ -42,7 +43,7 @@ pub(super) fn accesses(
 ) -> Option<Vec<Access>> {
     let mut found = Vec::new();
     for &block in counted.blocks() {
-        for inst in function[block].insts.iter().map(|&value| &function[value]) {
+        for (value, inst) in function[block].insts.iter().map(|&it| (it, &function[it])) {
             let (ty, writes) = match inst.op {
                 _ if inst.flags.contains(Flags::VOLATILE) => return None,
                 Op::Load(_) => (inst.ty, false),
@@ -52,7 +53,7 @@ pub(super) fn accesses(
                 _ => return None,
             };
             let place = Location::new(function, inst.args[0], Some(ty.bytes().into()));
-            found.push(Access { address: inst.args[0], ty, writes, block, place });
+            found.push(Access { value, address: inst.args[0], ty, writes, block, place });
         }
     }
     let is_near = |access: &Access| access.place.offset.unsigned_abs() < 1 << 40;

@@ -7,6 +7,10 @@
 //! have no [`dependences`] within a vector. The loop stays, for the last iterations and for when a
 //! check fails.
 //!
+//! Two rewrites come first, and are undone if no loop is taken. Values kept from [`earlier`]
+//! iterations are computed or loaded again, and accesses that together leave no gap, such as the channels of a
+//! pixel, are made one.
+//!
 //! ```text
 //! again: %i = phi start: 0, again: %next        start:  %count = and %n, -16
 //!        %x = load.4 (%in + 4 * %i)                     branch (%count != 0), prefix, again
@@ -17,6 +21,7 @@
 
 mod choices;
 mod dependences;
+mod earlier;
 mod outline;
 mod prefix;
 mod reductions;
@@ -26,13 +31,14 @@ mod tests;
 use self::dependences::{Access, Checks};
 use self::reductions::Reductions;
 
+use super::combine_accesses;
 use super::vectorise::{self, Alone, Refusal};
 use crate::analysis::alias::Aliases;
 use crate::analysis::counted_loop::CountedLoop;
 use crate::analysis::loops::{LoopId, Structure, may_have_cycle};
 use crate::analysis::origins::Origins;
 use crate::analysis::properties::Properties;
-use crate::analysis::uniformity::{Among, Uniformity};
+use crate::analysis::uniformity::{Among, Shape, Uniformity};
 use crate::error::Result;
 use crate::ir::{FuncId, Function, IdMap, Kernel, KernelForm, Module, Op, Space, Value};
 use crate::passes::edit::loop_prefix;
@@ -52,6 +58,10 @@ const MOST_LOOPS: usize = 16;
 /// In fewer instructions than this, all iterations together, the call costs what vectors save.
 const LEAST_WORK: u64 = 400;
 
+/// How many times as fast vectors must be in a loop whose count each work-item has loaded. Such loops
+/// are often short, and then only pay for finding that out.
+const LEAST_GAIN_IF_UNEVEN: f32 = 2.0;
+
 /// The narrowest vector that is worth a second loop.
 const NARROWEST: usize = 8;
 
@@ -67,7 +77,12 @@ fn run(module: &mut Module, context: &Context) -> Result<()> {
         {
             let kernel = kernel.clone();
             let remarks = module.edit(kernel.function, |function, module| {
-                vectorise_loops(function, module, &kernel, context)
+                let original = rewrite_loops(function, module, &kernel, context);
+                let (remarks, changed) = vectorise_loops(function, module, &kernel, context);
+                if let Some(original) = original.filter(|_| !changed) {
+                    *function = original;
+                }
+                remarks
             });
             module.kernels[position].remarks.extend(remarks);
         }
@@ -97,25 +112,78 @@ struct Planner<'a> {
     has_no_neighbours: bool,
 }
 
+impl<'a> Planner<'a> {
+    fn new(
+        module: &Module,
+        function: &'a Function,
+        structure: &Structure,
+        origins: &'a Origins,
+        kernel: &'a Kernel,
+        context: &'a Context,
+    ) -> Option<Self> {
+        Some(Self {
+            function,
+            context,
+            origins,
+            aliases: Aliases::new(Some(kernel)).with_origins(origins),
+            items: Uniformity::new(module, function, structure, Among::Row)?,
+            has_no_neighbours: !vectorise::may_have_packets(context)
+                || !function
+                    .contains(|op| matches!(op, Op::Query(it, _) if it.varies_within_group())),
+        })
+    }
+}
+
+/// Rewrites the innermost loops that may be taken. If that changes any, it gives the kernel as it was.
+fn rewrite_loops(
+    function: &mut Function,
+    module: &Module,
+    kernel: &Kernel,
+    context: &Context,
+) -> Option<Function> {
+    let (structure, defining_blocks) = (Structure::new(function), function.defining_blocks());
+    let origins = Origins::new(function);
+    let aliases = Aliases::new(Some(kernel)).with_origins(&origins);
+    let innermost = structure.loops.ids().filter(|&id| structure.loops[id].is_innermost);
+    let rewrites = innermost.take(MOST_LOOPS).filter_map(|id| {
+        let counted = CountedLoop::new(function, &structure, &defining_blocks, id)?;
+        let accesses = dependences::accesses(module, function, &counted)?;
+        let recurrences = earlier::find(function, &counted, aliases, &accesses);
+        let interleaved = combine_accesses::has_interleaved(function, &counted, aliases);
+        let is_hopeless = reductions::find(function, &counted).is_err() && recurrences.is_empty();
+        (!is_hopeless && (interleaved || !recurrences.is_empty())).then_some((
+            counted,
+            accesses,
+            recurrences,
+        ))
+    });
+    let mut rewrites: Vec<_> = rewrites.collect();
+    let planner = rewrites
+        .first()
+        .and_then(|_| Planner::new(module, function, &structure, &origins, kernel, context))?;
+    rewrites.retain(|(counted, accesses, _)| planner.cost_to_beat(counted, accesses).is_some());
+    let original = rewrites.first().map(|_| function.clone());
+    for (counted, _, recurrences) in &rewrites {
+        earlier::recompute(function, counted, recurrences, context.small_launch);
+        if recurrences.is_empty() {
+            combine_accesses::combine_interleaved(function, counted, aliases);
+        }
+    }
+    original
+}
+
+/// Gives the remarks, and whether any loop was taken.
 fn vectorise_loops(
     function: &mut Function,
     module: &mut Module,
     kernel: &Kernel,
     context: &Context,
-) -> Vec<String> {
+) -> (Vec<String>, bool) {
     let (structure, defining_blocks) = (Structure::new(function), function.defining_blocks());
-    let Some(items) = Uniformity::new(module, function, &structure, Among::Row) else {
-        return Vec::new();
-    };
     let origins = Origins::new(function);
-    let planner = Planner {
-        function,
-        context,
-        origins: &origins,
-        aliases: Aliases::new(Some(kernel)).with_origins(&origins),
-        items,
-        has_no_neighbours: !vectorise::may_have_packets(context)
-            || !function.contains(|op| matches!(op, Op::Query(it, _) if it.varies_within_group())),
+    let Some(planner) = Planner::new(module, function, &structure, &origins, kernel, context)
+    else {
+        return (Vec::new(), false);
     };
     let (mut plans, mut remarks) = (Vec::new(), Vec::new());
     let mut holds_vectors: IdMap<LoopId, bool> = IdMap::default();
@@ -146,7 +214,7 @@ fn vectorise_loops(
         loop_prefix::restore_shape(function);
     }
     remarks.reverse();
-    remarks
+    (remarks, !plans.is_empty())
 }
 
 impl Planner<'_> {
@@ -195,7 +263,9 @@ impl Planner<'_> {
         }
 
         let sums_floats = reductions.folds.iter().any(|it| function.ty(it.value.phi).is_float());
-        let preferred = alone.best_width(module, self.context)?;
+        let is_uneven = self.items.shape(counted.limit.bound) == Shape::Varying;
+        let least_gain = if is_uneven { LEAST_GAIN_IF_UNEVEN } else { 1.0 };
+        let preferred = alone.best_width(module, self.context, least_gain)?;
         let mut width = match (self.context.width, counted.constant_trips(function)) {
             _ if sums_floats => FLOAT_PARTS,
             (None, Some(trips)) => fitting_width(preferred, trips),

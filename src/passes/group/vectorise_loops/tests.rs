@@ -162,3 +162,36 @@ fn a_loop_whose_items_are_neighbours_is_left_to_packets() {
     let text = kernel("", "%x: i32 = load.4 %from", "store.4 %total, %x");
     assert_eq!(remarks(&text.replace("mul %id, 512", "mul %id, 4")), "");
 }
+
+#[test]
+fn elements_kept_from_earlier_iterations_are_loaded_again_unless_they_may_change() {
+    let phis = "%last: i32 = phi start: %gap, again: %x
+        %older: i32 = phi start: 7, again: %last
+        %so_far: i32 = phi start: 0, again: %sum";
+    let body = "%x: i32 = load.4 %from
+        %step: i32 = sub %x, %last
+        %term: i32 = xor %step, %older
+        %sum: i32 = add %so_far, %term";
+    snapshot("earlier", &kernel(phis, body, "store.4 %total, %sum"));
+    let stores = kernel(phis, &format!("{body}\nstore.4 %to, %term"), "");
+    assert!(remarks(&stores).contains("needs a result of the one before"));
+}
+
+#[test]
+fn the_channels_of_a_pixel_are_loaded_and_stored_together() {
+    let body = "%red: i16 = load.2 %from
+        %beside: ptr.global = ptr_add %from, 2
+        %green: i16 = load.2 %beside
+        store.2 %to, %green
+        %second: ptr.global = ptr_add %to, 2
+        store.2 %second, %red";
+    snapshot("interleaved", &kernel("", body, ""));
+}
+
+#[test]
+fn a_value_that_grows_by_an_unknown_step_follows_from_the_iteration() {
+    let body = "store.4 %to, %value\n%grown: i32 = add %value, %gap";
+    let text =
+        kernel("%value: i32 = phi start: %n, again: %grown", body, "store.4 %source, %grown");
+    snapshot("induction", &text);
+}

@@ -44,7 +44,8 @@ pub(crate) fn run(function: &mut Function) {
     let cfg = Cfg::new(function);
     let mut entries = IdMap::with_capacity(function.block_capacity());
     cfg.order().iter().for_each(|&block| entries[block] = cfg.predecessors(block).len() as u32);
-    let mut converter = Converter { function, entries, replacements: Replacements::default() };
+    let mut converter =
+        Converter { function, cfg: &cfg, entries, replacements: Replacements::default() };
     // Backwards, an inner branch is gone by the time that the one around it is seen.
     for &head in cfg.order().iter().rev() {
         while converter.convert(head).is_some() {}
@@ -67,6 +68,8 @@ fn cost(function: &Function, value: Value) -> Option<u32> {
 
 struct Converter<'a> {
     function: &'a mut Function,
+    /// The graph as it was at the start.
+    cfg: &'a Cfg,
     /// How many predecessors each block has.
     entries: IdMap<Block, u32>,
     replacements: Replacements,
@@ -170,7 +173,12 @@ impl Converter<'_> {
     ) -> Option<()> {
         let second = if sides[0] == head { sides[1] } else { sides[0] };
         let other = if next_yes == shared { next_no } else { next_yes };
-        if self.entries[other] > MOST_PREDECESSORS {
+        // Selects for the values that leave a loop would run in every iteration.
+        let goes_round = self.cfg.reaches(other) && self.cfg.rank(other) <= self.cfg.rank(head);
+        let differs = |phi: &Phi| phi.input(sides[0]) != phi.input(sides[1]);
+        if self.entries[other] > MOST_PREDECESSORS
+            || (goes_round && self.function[shared].phis.iter().any(differs))
+        {
             return None;
         }
         self.merge(head, cond, sides, shared)?;

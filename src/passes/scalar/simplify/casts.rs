@@ -19,6 +19,14 @@ impl Simplifier<'_> {
                 let kept = if self.possible(inner.a) & n.ones() == 0 { inner.b } else { inner.a };
                 Some(self.make(Op::Trunc, n.ty, &[kept]))
             }
+            // `total += wider` is a sum in the total's own type, which shows it as a reduction.
+            Op::Add | Op::Sub | Op::Or | Op::Xor
+                if self.is_used_once(n.a)
+                    && [inner.a, inner.b].iter().any(|&it| self.is_widened_phi(it, n.ty)) =>
+            {
+                let [a, b] = [inner.a, inner.b].map(|it| self.make(Op::Trunc, n.ty, &[it]));
+                Some(self.binary(inner.op, a, b))
+            }
             Op::LShr | Op::AShr if n.width() == 8 && inner.width() > 16 => {
                 // A byte of a weighted sum, such as `(a * 77 + b * 150) >> 8`, needs only words.
                 let words = n.ty.with_scalar(Scalar::I16);
@@ -33,6 +41,11 @@ impl Simplifier<'_> {
             }
             _ => self.can_narrow(n.a, n.ty, NARROWING_DEPTH).then(|| self.narrow(n.a, n.ty)),
         }
+    }
+
+    fn is_widened_phi(&self, value: Value, ty: Type) -> bool {
+        let n = self.node(value);
+        matches!(n.op, Op::ZExt | Op::SExt) && self.ty(n.a) == ty && self.node(n.a).op == Op::Phi
     }
 
     /// Whether one operand makes no difference to these low bits of the result.

@@ -212,3 +212,21 @@ fn common_accesses_pass_no_other_access() {
     let no = "%b: i32 = load.4 %p\nstore.4 %p, %n\nstore.4 %q, %b";
     check_pass(if_convert::PASS, "accesses_stay", &diamond(yes, no));
 }
+
+#[test]
+fn two_exits_of_a_loop_that_leave_different_values_stay_apart() {
+    let body = "jump again
+        again:
+          %i: i32 = phi start: 0, latch: %next
+          %found: bool = icmp.eq %i, %x
+          branch %found, done, latch
+        latch:
+          %next: i32 = add %i, 1
+          %more: bool = icmp.slt %next, %n
+          branch %more, again, done
+        done:
+          %end: i32 = phi again: %i, latch: %next
+          store.4 %p, %end
+          return";
+    check_pass(if_convert::PASS, "two_exits", &function(body));
+}

@@ -256,3 +256,35 @@ fn a_body_is_repeated_with_its_test_unless_the_factor_divides_the_count() {
         check_passes(&[unroll::partly::PASS], &context(), case, &text);
     }
 }
+
+#[test]
+fn the_body_of_a_rotated_loop_reuses_what_its_test_loaded() {
+    let body = "jump test
+        test:
+          %i: i64 = phi start: 0, body: %next
+          %at: ptr.global = ptr_add %p, %i
+          %tested: i8 = load.1 %at
+          %more: bool = icmp.ugt %tested, 200:i8
+          branch %more, body, done
+        body:
+          %same: ptr.global = ptr_add %p, %i
+          %again: i8 = load.1 %same
+          store.1 %q, %again
+          %after: i8 = load.1 %same
+          store.1 %q, %after
+          %next: i64 = add %i, 1
+          jump test
+        done:
+          return";
+    check_pass(rotate_loops::PASS, "reused_load", &function(body));
+}
+
+#[test]
+fn a_sum_of_wider_terms_is_made_in_its_own_type() {
+    let body = "%total: i32 = phi start: 0, again: %cut
+        %term: i64 = load.8 %p
+        %wide: i64 = sext %total
+        %sum: i64 = add %wide, %term
+        %cut: i32 = trunc %sum";
+    check_pass(simplify::PASS, "wider_terms", &function(&counted("%n", body, "store.4 %q, %cut")));
+}

@@ -23,6 +23,14 @@ impl Widener<'_> {
         let ends = 1 | 1 << (self.width - 1);
         let results = match self.shape(address) {
             Shape::UNIFORM => return self.forms[value].first = Some(self.load_uniform(value)),
+            Shape::Varying if let Some(pattern) = self.pattern_of(value) => {
+                let follows = self.follows(&pattern);
+                self.either(
+                    follows,
+                    |it| it.load_in_pattern(value, &pattern),
+                    |it| it.gather(value),
+                )
+            }
             Shape::Varying => self.gather(value),
             Shape::Linear { .. } if self.spans_half_a_row && self.clamps_local_id(address) => {
                 self.gather(value)
@@ -236,7 +244,25 @@ impl Widener<'_> {
         let size = ty.scalar().bytes() as usize;
         let (step, last) = (stride.unsigned_abs() as usize / size, self.width - 1);
         let lowest = self.b.ptr_offset(first, stride.min(0) * last as i64);
-        let count = last * step + ty.lanes();
+        let elements = self.load_span(value, lowest, last * step + ty.lanes());
+        let item = |item: usize| {
+            let start = if stride < 0 { last - item } else { item } * step;
+            let own = elements[start..][..ty.lanes()].iter();
+            let lanes: Operands = own.map(|&(chunk, lane)| self.b.extract(chunk, lane)).collect();
+            self.b.build(&lanes)
+        };
+        (0..=last).map(item).collect()
+    }
+
+    /// Loads this many elements in chunks, and gives the chunk and the lane of each.
+    pub(super) fn load_span(
+        &mut self,
+        value: Value,
+        lowest: Value,
+        count: usize,
+    ) -> Vec<(Value, usize)> {
+        let ty = self.source.ty(value);
+        let size = ty.scalar().bytes() as usize;
         let chunk = ty.narrow_register().lanes().min(count);
         let mut elements = Vec::with_capacity(count);
         while elements.len() < count {
@@ -247,13 +273,31 @@ impl Widener<'_> {
             let loaded = self.b.flagged(load, ty.with_lanes(chunk), &[at], Flags::SPECULATIVE);
             elements.extend((elements.len() - start..chunk).map(|lane| (loaded, lane)));
         }
-        let item = |item: usize| {
-            let start = if stride < 0 { last - item } else { item } * step;
-            let own = elements[start..][..ty.lanes()].iter();
-            let lanes: Operands = own.map(|&(chunk, lane)| self.b.extract(chunk, lane)).collect();
-            self.b.build(&lanes)
-        };
-        (0..=last).map(item).collect()
+        elements
+    }
+
+    /// Loads three bytes for each lane into a word, where one shuffle can reach those of four lanes.
+    fn gather_triples(&mut self, value: Value, addresses: &[Value]) -> Operands {
+        let (flags, mut items) = (self.source[value].flags, Operands::new());
+        for four in addresses.chunks(4) {
+            let word = |&at: &Value| {
+                let third = self.b.ptr_offset(at, 2);
+                let [low, high] = [(Type::I16, at), (Type::I8, third)].map(|(ty, at)| {
+                    let part = self.b.flagged(Op::Load(1), ty, &[at], flags);
+                    self.b.resize_unsigned(part, Type::I32)
+                });
+                let high = self.b.binary_imm(Op::Shl, high, 16);
+                self.b.binary(Op::Or, low, high)
+            };
+            let words: Operands = four.iter().map(word).collect();
+            let words = self.b.build(&words);
+            let bytes = self.b.bitcast(words, Type::I8.with_lanes(4 * four.len()));
+            for lane in 0..four.len() {
+                let parts = [0, 1, 2].map(|part| self.b.extract(bytes, 4 * lane + part));
+                items.push(self.b.build(&parts));
+            }
+        }
+        items
     }
 
     /// Stores items that leave no gap, a register at a time.
@@ -280,6 +324,10 @@ impl Widener<'_> {
         let (ty, address) = (self.source.ty(value), self.source[value].args[0]);
         if let Some(picked) = self.look_up(value) {
             return picked;
+        }
+        if ty == Type::I8.with_lanes(3) && self.mask.is_none() {
+            let addresses: Operands = (0..self.width).map(|it| self.lane(address, it)).collect();
+            return self.gather_triples(value, &addresses);
         }
 
         if self.mask.is_some()

@@ -22,8 +22,11 @@ mod indices;
 mod lanes;
 mod masked;
 mod memory;
+mod patterns;
 mod short_ids;
 mod tables;
+
+use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
@@ -92,6 +95,7 @@ pub(super) fn widen(
         ends: IdMap::default(),
         mask: None,
         mask_is_coherent: false,
+        phi_inputs: OnceCell::new(),
         restart: None,
         checked_at_entry: Vec::new(),
         decoy: None,
@@ -123,6 +127,8 @@ struct Widener<'a> {
     mask: Option<Value>,
     /// Whether nearly all packets have all lanes active or none.
     mask_is_coherent: bool,
+    /// The inputs of each phi of the region, once something has asked.
+    phi_inputs: OnceCell<IdMap<Value, Operands>>,
     restart: Option<Block>,
     /// Ids whose lanes do not wrap as signed numbers, or the packet starts again.
     checked_at_entry: Vec<Value>,
