@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::demand::Demand;
 use crate::analysis::loops::{LoopId, Structure};
 use crate::analysis::uniformity::{Agreement, Shape, Uniformity};
-use crate::ir::{Block, Flags, Function, IdMap, Module, Op, Phi, Type, Value};
+use crate::ir::{Block, Flags, Function, IdMap, Module, Op, Phi, Space, Type, Value};
 use crate::target::VectorUnit;
 
 /// The width that costs are worked out for.
@@ -207,14 +207,23 @@ impl Model<'_> {
         (cycles as f32 * INSTRUCTIONS_PER_CYCLE - work).max(0.0)
     }
 
-    /// Whether items only go, with no mask, through consecutive vectors of the kernel's own.
+    /// Whether items only go, with no mask, through a buffer's consecutive vectors.
     fn streams_own_vectors(&self) -> bool {
         let impure = self.function.insts().filter(|&value| !self.function.op(value).is_pure());
         let mut moving = impure.filter(|&value| self.access(value) != Access::Once).peekable();
         moving.peek().is_some()
+            && !self.uses_local_memory()
             && self.function.blocks().all(|block| self.uniformity.is_reached_by_all(block))
             && moving
                 .all(|it| self.access(it) == Access::Consecutive && self.moved_type(it).is_vector())
+    }
+
+    pub(super) fn uses_local_memory(&self) -> bool {
+        let mut impure =
+            self.function.insts().map(|it| &self.function[it]).filter(|it| !it.op.is_pure());
+        impure.any(|inst| {
+            inst.args.first().is_some_and(|&it| self.function.ty(it).space() == Some(Space::Local))
+        })
     }
 
     /// Whether a wide packet would push its own lines out of the first-level cache in these blocks

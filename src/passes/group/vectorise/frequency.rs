@@ -60,12 +60,13 @@ impl Model<'_> {
 
         // 2. The chance of reaching each block: that of its edges, and at most its dominator's.
         let (mut chances, mut runs) = (IdMap::<Block, Runs>::default(), IdMap::default());
+        let is_cooperative = self.uses_local_memory();
         for &block in loops.order() {
             let parent = dominators.parent(block);
             let chance = parent.map_or(Runs::ONCE, |it| chances[block].with(chances[it], f32::min));
             chances[block] = chance;
             runs[block] = loops.of(block).map_or(chance, |id| chance.times(trips[id]));
-            let each_way = chance.times(self.chance_of_each_way(block, lanes));
+            let each_way = chance.times(self.chance_of_each_way(block, lanes, is_cooperative));
             for next in self.function[block].terminator.successors() {
                 if loops.rank(next) > loops.rank(block) {
                     chances[next] = chances[next].with(each_way, |a, b| a + b);
@@ -82,9 +83,14 @@ impl Model<'_> {
     }
 
     /// Both sides of a uniform branch count in full, since either may be the one that always runs.
-    fn chance_of_each_way(&self, block: Block, lanes: Lanes) -> Runs {
-        if self.uniformity.agreement(block) != Agreement::Divergent || self.some_items_leave(block)
-        {
+    /// So do those of a bounds check, but where items share local memory such a test divides up work.
+    fn chance_of_each_way(&self, block: Block, lanes: Lanes, is_cooperative: bool) -> Runs {
+        let divides_items = match self.uniformity.agreement(block) {
+            Agreement::Divergent => !self.some_items_leave(block),
+            Agreement::Coherent => is_cooperative && lanes != Lanes::ShortRows,
+            _ => false,
+        };
+        if !divides_items {
             return Runs::ONCE;
         }
         if self.branches_on_data(block) || lanes == Lanes::ShortRows {
