@@ -14,6 +14,7 @@ use regalloc2::{
 
 use super::code::{Action, Address, Base, INTEGER, Inst, Listing, Operand, Reg, Role, read, write};
 use super::convention::{Convention, allocatable};
+use super::spills::drop_redundant_spills;
 use super::table;
 use crate::ir::Type;
 
@@ -52,6 +53,7 @@ pub(super) fn allocate(
     }
     listing.spill_bytes = output.num_spillslots as u32 * SLOT_BYTES;
     listing.insts = insts;
+    drop_redundant_spills(listing);
     Ok(())
 }
 
@@ -90,14 +92,14 @@ fn copy(to: Allocation, from: Allocation) -> Inst {
 pub(super) fn load(to: Reg, from: Operand) -> Inst {
     let row = if to.class() == INTEGER { table::LOAD } else { table::LOAD_VECTOR };
     let bytes = register_bytes(to.class());
-    Inst::plain(row.at(bytes), &[write(to, bytes), from])
+    Inst::new(Action::Copy(row.at(bytes)), &[write(to, bytes), from])
 }
 
 /// Stores a whole register.
 pub(super) fn store(to: Operand, from: Reg) -> Inst {
     let row = if from.class() == INTEGER { table::STORE } else { table::STORE_VECTOR };
     let bytes = register_bytes(from.class());
-    Inst::plain(row.at(bytes), &[to, read(from, bytes)])
+    Inst::new(Action::Copy(row.at(bytes)), &[to, read(from, bytes)])
 }
 
 /// The instruction with its allocations, which are in the order of [`Problem::add_operands`].

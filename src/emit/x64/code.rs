@@ -90,6 +90,8 @@ impl Inst {
 #[derive(Clone)]
 pub(super) enum Action {
     Plain(Code),
+    /// A move, spill or reload of a whole register.
+    Copy(Code),
     /// An instruction with the `lock` prefix.
     Locked(Code),
     /// A call. With `true`, the allocator is told that every register survives it, and the

@@ -183,7 +183,8 @@ fn fill_hole(out: &mut Compiled, inst: &Inst, hole: u32, constants: u32, symbols
 /// Encodes an instruction, with zeros in its hole. A jump starts short.
 fn measure(encoder: &mut Encoder, inst: &Inst) -> Result<Piece, IcedError> {
     let code = match inst.action {
-        Action::Plain(code) | Action::Locked(code) | Action::Call(code, _) => code,
+        Action::Plain(code) | Action::Copy(code) | Action::Locked(code) => code,
+        Action::Call(code, _) => code,
         Action::Return => table::RETURN.at(0),
         Action::Jump(_) | Action::JumpIf(..) => return Ok(Piece { length: SHORT_JUMP, hole: 0 }),
         _ => return Ok(Piece::default()),

@@ -6,7 +6,7 @@
 //! | Step | What it does |
 //! |---|---|
 //! | [`select`] | Picks instructions from the [`table`], on virtual registers |
-//! | [`allocate`] | Gives them real registers and spill slots, with `regalloc2` |
+//! | [`allocate`] | Gives them real registers and spill slots, with `regalloc2`, and drops needless [`spills`] |
 //! | [`preserve`] | Saves live registers around the calls on cold paths |
 //! | [`frame`] | Lays out the stack, and adds the prologue and epilogues |
 //! | [`arrange`] | Puts the blocks in their final order, and drops the jumps that it can |
@@ -24,6 +24,7 @@ mod frame;
 mod preserve;
 mod print;
 mod select;
+mod spills;
 mod table;
 
 use self::code::Listing;

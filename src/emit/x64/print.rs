@@ -62,7 +62,7 @@ impl Printer<'_> {
             Action::Jump(to) => return format!("    jmp L{to}{passed}"),
             &Action::JumpIf(condition, to) => format!("{} L{to}", jump(condition)),
             &Action::Branch(condition, yes, no) => format!("{} L{yes} else L{no}", jump(condition)),
-            &Action::Plain(code) | &Action::Call(code, _) => mnemonic(code),
+            &Action::Plain(code) | &Action::Copy(code) | &Action::Call(code, _) => mnemonic(code),
             &Action::Locked(code) => format!("lock {}", mnemonic(code)),
             Action::Enter => "enter".to_owned(),
             Action::Return => "ret".to_owned(),

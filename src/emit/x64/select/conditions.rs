@@ -70,21 +70,26 @@ impl Selector<'_> {
         if is_negated { condition.negated() } else { condition }
     }
 
-    /// Sets the flags for a comparison. One that is made again for each user takes in no load,
-    /// so that all of them see the same number even if another thread writes it.
+    /// Sets the flags for a comparison.
     fn compare(&mut self, comparison: Value, is_made_once: bool) -> Condition {
+        let (a, b) = (self.arg(comparison, 0), self.arg(comparison, 1));
+        self.comparing(is_made_once, |this| match this.op(comparison) {
+            Op::Icmp(cond) => this.compare_integers(cond, a, b),
+            Op::Fcmp(cond) => this.compare_floats(cond, a, b),
+            op => unreachable!("{op} is no comparison"),
+        })
+    }
+
+    /// A comparison that is made again for each user takes in no load, so that all of them see the
+    /// same number even if another thread writes it.
+    fn comparing<T>(&mut self, is_made_once: bool, select: impl FnOnce(&mut Self) -> T) -> T {
         let epoch = self.epoch;
         if !is_made_once {
             self.epoch = 0;
         }
-        let (a, b) = (self.arg(comparison, 0), self.arg(comparison, 1));
-        let condition = match self.op(comparison) {
-            Op::Icmp(cond) => self.compare_integers(cond, a, b),
-            Op::Fcmp(cond) => self.compare_floats(cond, a, b),
-            op => unreachable!("{op} is no comparison"),
-        };
+        let result = select(self);
         self.epoch = epoch;
-        condition
+        result
     }
 
     pub(super) fn compare_with(&mut self, a: Reg, bytes: u32, number: i32) {
@@ -236,7 +241,9 @@ impl Selector<'_> {
             return self.make_vector(table::machine((op, ty.scalar())), bytes, &sources);
         }
         let mask = match compared {
-            Some((test, a, b)) if self.is_private(cond) => self.float_mask(test, a, b),
+            Some((test, a, b)) if self.is_local(cond) => {
+                self.comparing(self.is_private(cond), |this| this.float_mask(test, a, b))
+            }
             _ => {
                 let bit = self.extended(cond, false);
                 let ones = self.update(table::NEGATE, bytes, bit, &[]);
