@@ -99,9 +99,9 @@ fn settle(
 ) -> (Option<[u64; 3]>, LocalSize) {
     if !traits.sees_groups {
         // A program's ranges change more than its local sizes, so only those say what will recur.
-        let divides = |&packet: &u64| {
-            grid.local.is_some_and(|[row, ..]| (row | grid.global[0]).is_multiple_of(packet))
-        };
+        // Ranges of whole packets need one of two variants, each with a single width.
+        let recurs = grid.local.is_some_and(|[row, ..]| row.is_multiple_of(PACKET));
+        let divides = |&packet: &u64| recurs && grid.global[0].is_multiple_of(packet);
         let packet = [WIDEST_PACKET, PACKET].into_iter().find(divides);
         return (None, packet.map_or(LocalSize::Any, |packet| LocalSize::RowsOf(packet as u32)));
     }
@@ -228,6 +228,7 @@ mod tests {
         assert_eq!(settled(range(58, 19), true), (Some([19, 1, 1]), LocalSize::Any));
         assert_eq!(settled(range(57, 19), false), (None, LocalSize::Any));
         assert_eq!(settled(range(128, 64), false), (None, LocalSize::RowsOf(32)));
+        assert_eq!(settled(range(128, 16), false), (None, LocalSize::RowsOf(32)));
         assert_eq!(settled(range(80, 64), false), (None, LocalSize::RowsOf(16)));
         assert_eq!(settled(range(81, 64), false), (None, LocalSize::Any));
         assert_eq!(settled(NdRange::new(&[4096]), true).1, LocalSize::Exactly([64, 1, 1]));
