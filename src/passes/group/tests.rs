@@ -274,9 +274,7 @@ fn bytes_at_a_clamped_index_are_loaded_through_a_vector_of_indices() {
 
 #[test]
 fn inactive_lanes_move_their_bytes_in_a_decoy() {
-    check_vectorised(
-        "decoy",
-        "%x: i32 = load.4 %here
+    let body = "%x: i32 = load.4 %here
          %is_large: bool = icmp.sgt %x, 6:i32
          branch %is_large, work, done
         work:
@@ -286,8 +284,12 @@ fn inactive_lanes_move_their_bytes_in_a_decoy() {
          store.1 %to, %byte
          jump done
         done:
-         return",
-    );
+         return";
+    check_vectorised("decoy", body);
+    for least in ["0:", "13:"] {
+        let text = kernel("", &body.replace("6:", least));
+        run_passes(&[table::SHAPE, table::GROUP].concat(), &sized(32, 32), &text);
+    }
 }
 
 #[test]
@@ -353,6 +355,8 @@ fn a_packet_has_as_many_chains_as_hide_its_latency() {
     assert_eq!(width(256, 64, slow("f32")), 64, "eight chains are two packets");
     assert_eq!(width(256, 32, slow("f32")), 32, "a row holds only one");
     assert_eq!(width(128, 64, slow("f32")), 32);
+    let fenced = slow("f32").replace("%y: f32", "fence.device.seq_cst\n%y: f32");
+    assert_eq!(width(256, 64, fenced), 64, "a fence has no address to ask about");
     assert_eq!(width(256, 64, slow("f64")), 32, "each lane brings two chains");
     assert_eq!(width(256, 64, recurrence("i32", "%t: i32 = lshr %x, 1\n%y: i32 = xor %t, %x")), 32);
 }

@@ -3,7 +3,7 @@
 //!
 //! A loop over the active lanes would end with a mispredicted branch in most packets. Here every
 //! lane makes its access, with no branch, but an inactive one makes it in a *decoy*: a slot that
-//! nothing else uses.
+//! nothing else uses. Only a store for very few lanes is still a loop.
 //!
 //! ```text
 //! %base.0 = select %active.0, %first, $decoy
@@ -18,6 +18,9 @@ use crate::ir::{Flags, IntCond, Op, Operands, Type, Value};
 /// Room for a scalar of each lane, or for the largest vector of one.
 const DECOY_BYTES: u64 = 8 * Type::MAX_LANES as u64;
 const DECOY_ALIGN: u32 = 128;
+
+/// A loop stores one active lane, with its share of a misprediction, in the time of so many others.
+const LANES_PER_ROUND: usize = 8;
 
 impl Widener<'_> {
     /// An address if a lane is among the `active` bits, and else the decoy.
@@ -70,7 +73,16 @@ impl Widener<'_> {
         let check = self.all_checks(inst.args[0]);
         self.fast_or_by_lane(access, check, |this| {
             let are_active = this.are_active(needed).expect("the access has a mask");
-            this.either(are_active, whole, each)
+            this.either(are_active, whole, |this| match inst.op {
+                Op::Store(_) if this.width >= 2 * LANES_PER_ROUND => {
+                    let active = this.mask_bits();
+                    let count = this.b.unary(Op::Popcount, active);
+                    let most = (this.width / LANES_PER_ROUND) as u64;
+                    let are_few = this.b.icmp_imm(IntCond::Ule, count, most);
+                    this.either(are_few, |this| this.lane_by_lane(access), each)
+                }
+                _ => each(this),
+            })
         })
     }
 }
