@@ -48,7 +48,7 @@ impl Job<'_> {
     }
 
     fn compile(&self, id: FuncId, allocator: &mut regalloc2::Ctx) -> Result<Compiled> {
-        match x64::is_needed(&self.module[id], self.target) {
+        match x64::is_needed(&self.module[id]) {
             true => x64::compile(self, id, allocator),
             false => cranelift::compile(self, id, allocator),
         }

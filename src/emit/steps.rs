@@ -74,9 +74,10 @@ pub(crate) fn steps(module: &Module, target: &Target) -> Result<Vec<Step>> {
         let (mut has_narrow, mut has_wide) = (false, false);
         for &id in job.symbols.functions() {
             let head = format!("function {}:", job.name(id));
-            if x64::is_needed(&module[id], target) {
+            if x64::is_needed(&module[id]) {
                 has_wide = true;
-                clif.text += &format!("{head} ; it needs instructions that Cranelift lacks\n\n");
+                clif.text +=
+                    &format!("{head} ; it has wide code, which Cranelift is not given\n\n");
                 for (step, lines) in wide.iter_mut().zip(x64::print_steps(job, id)?) {
                     step.text += &format!("{head}\n{}\n", with_origins(&lines));
                 }
@@ -101,13 +102,13 @@ pub(crate) fn steps(module: &Module, target: &Target) -> Result<Vec<Step>> {
 pub(crate) fn clif(module: &Module, target: &Target) -> Result<String> {
     with_job(module, target, |job| {
         let section = |&id: &FuncId| {
-            if !x64::is_needed(&module[id], target) {
+            if !x64::is_needed(&module[id]) {
                 return job.clif(id);
             }
             let selected = without_origins(&x64::print_steps(job, id)?[0]);
             let commented: String = selected.lines().map(|line| format!("; {line}\n")).collect();
             Ok(format!(
-                "; {} needs instructions that Cranelift lacks:\n{commented}\n",
+                "; {} has wide code, which Cranelift is not given:\n{commented}\n",
                 job.name(id)
             ))
         };

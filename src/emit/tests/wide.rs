@@ -26,7 +26,7 @@ fn opcodes(module: &Module, target: &Target) -> BTreeSet<Code> {
     let (out, symbols) = declare(module, target).unwrap();
     let job = Job { module, target, symbols: &symbols, isa: out.isa(), with_assembly: false };
     let mut allocator = regalloc2::Ctx::default();
-    let wide = symbols.functions().iter().filter(|&&id| x64::is_needed(&module[id], target));
+    let wide = symbols.functions().iter().filter(|&&id| x64::is_needed(&module[id]));
     let compiled = wide.map(|&id| x64::compile(&job, id, &mut allocator).unwrap());
     compiled.flat_map(|code| reachable(&code.bytes).0).map(|inst| inst.code()).collect()
 }
@@ -143,26 +143,6 @@ fn a_loop_with_work_after_its_test_is_rotated() {
         "x64__rotated",
         &asm(&lowered(parse(text).unwrap(), &target), &target).unwrap(),
     );
-}
-
-#[test]
-fn a_scalar_sum_of_products_stays_in_its_register_unless_cranelift_is_asked_for() {
-    let text = "function @f(%x: f32, %y: f32, %n: i64) -> f32 public {
-        start:
-          jump again
-        again:
-          %i: i64 = phi start: 0, again: %next
-          %so_far: f32 = phi start: 0.0, again: %sum
-          %sum: f32 = fma %x, %y, %so_far
-          %next: i64 = add %i, 1
-          %more: bool = icmp.ult %next, %n
-          branch %more, again, done
-        done:
-          return %sum
-        }";
-    let code = |target: Target| asm(&lowered(parse(text).unwrap(), &target), &target).unwrap();
-    assert!(code(Target::reference()).contains("vfmadd231ss"));
-    assert!(code(Target::reference().with_vector_bits(128).unwrap()).contains("vfmadd213ss"));
 }
 
 #[test]

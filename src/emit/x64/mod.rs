@@ -1,4 +1,4 @@
-//! Our own x86-64 emitter, for functions with wide vectors or other instructions that Cranelift lacks.
+//! Our own x86-64 emitter, for the functions that Cranelift cannot compile: those with wide vectors.
 //!
 //! It is a row of small steps over one list of machine instructions ([`code`]), each of which can
 //! be printed:
@@ -37,7 +37,6 @@ use super::crowding::is_crowded;
 use super::steps::Line;
 use crate::error::Result;
 use crate::ir::{FuncId, Function, Op, Type};
-use crate::target::Target;
 
 /// The name and summary of each step before encoding, in order.
 pub(super) const STEPS: [(&str, &str); 5] = [
@@ -49,24 +48,12 @@ pub(super) const STEPS: [(&str, &str); 5] = [
 ];
 
 /// Whether a function has a wide register, or an instruction that Cranelift lacks.
-pub(super) fn is_needed(function: &Function, target: &Target) -> bool {
+pub(super) fn is_needed(function: &Function) -> bool {
     let is_avx2 = |value| match function.op(value) {
         Op::SMulHi | Op::UMulHi => function.ty(value).is_vector(),
         op => op.needs_avx2(),
     };
-    function.insts().any(is_avx2)
-        || function.mentions(Type::is_wide)
-        || (target.vectors().is_wide() && accumulates_products(function))
-}
-
-/// Cranelift's multiply-add always overwrites a factor, so a sum that goes round a loop would need
-/// a move and a second jump in each round.
-fn accumulates_products(function: &Function) -> bool {
-    function.blocks().any(|block| {
-        let carried = &function[block].params;
-        let mut insts = function[block].insts.iter().map(|&value| &function[value]);
-        insts.any(|inst| inst.op == Op::Fma && carried.contains(&inst.args[2]))
-    })
+    function.insts().any(is_avx2) || function.mentions(Type::is_wide)
 }
 
 pub(super) fn compile(job: &Job, id: FuncId, allocator: &mut regalloc2::Ctx) -> Result<Compiled> {
