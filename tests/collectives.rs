@@ -2,8 +2,8 @@
 
 mod common;
 
-use common::{Everywhere, buffer, zeros};
-use spirlift::{NdRange, SUB_GROUP_SIZE};
+use common::{Everywhere, MODES, buffer, zeros};
+use spirlift::{NdRange, SUB_GROUP_SIZE, Source, SourceOptions};
 
 type Row = [i32; 8];
 
@@ -92,4 +92,22 @@ fn sub_group_collectives() {
         };
         (0..size).map(row).collect()
     });
+}
+
+#[test]
+fn a_scan_keeps_its_order_beside_loads_that_rows_share() {
+    let text = "kernel void k(global const int *in, global int *out) {
+        int x = get_global_id(0), y = get_global_id(1);
+        int before = work_group_scan_exclusive_add(1), sum = 0;
+        for (int k = 0; k < 40; k++) sum += in[y * 40 + k] * in[k * 64 + x];
+        out[y * 64 + x] = before + sum;
+    }";
+    let options = SourceOptions::parse("-cl-std=CL3.0").unwrap();
+    let compiled = Source::from_text(text).compile(&options).unwrap();
+    let range = NdRange::new(&[64, 4]).with_local(&[64, 4]);
+    for mode in MODES {
+        let args = [buffer(&[1i32; 40 * 64]), zeros::<i32>(256)];
+        let outcome = mode.run(&mode.program(compiled.spirv()), "k", &range, &args).unwrap();
+        assert_eq!(outcome.buffer::<i32>(1), Vec::from_iter(40..296), "{mode:?}");
+    }
 }

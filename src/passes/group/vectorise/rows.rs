@@ -47,6 +47,14 @@ pub(super) fn width(region: &Linearised, context: &Context) -> Option<usize> {
     if is_flat || region.marker.is_some() || function.size() > LARGEST_REGION {
         return None;
     }
+    // A work-group collective becomes an atomic that items must reach in order of their linear ids.
+    let may_be_collective = |value: Value| {
+        matches!(function.op(value), Op::Atomic(..))
+            && function.ty(function[value].args[0]).space() == Some(Space::Local)
+    };
+    if function.insts().any(may_be_collective) {
+        return None;
+    }
     let structure = Structure::new(function);
     let (loops, is_own) = (&structure.loops, own_values(function, &structure, Y));
     let is_vector = |value: Value| region.shapes.shape(value).stride().is_none();
