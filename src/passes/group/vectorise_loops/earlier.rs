@@ -2,9 +2,9 @@
 //!
 //! A phi that grows by any fixed amount is an induction variable: its start, plus that amount times
 //! the number of the iteration. One that holds an element is known as a fixed-order recurrence.
-//! Filters are written that way, and LLVM makes one
-//! of `a[i] - a[i - 1]`. If nothing in the loop can change the element, it is still in memory. The
-//! first iterations have no element before them, so they load their own and ignore it.
+//! Filters are written that way, and LLVM makes one of `a[i] - a[i - 1]`. If nothing in the loop can
+//! change the element, it is still in memory. The first iterations have no element before them, so
+//! they load their own and ignore it.
 //!
 //! ```text
 //! %before = phi start: %first, again: %x         %n = phi start: 0, again: (add %n, 1)
