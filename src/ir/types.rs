@@ -238,6 +238,11 @@ impl Type {
         }
     }
 
+    /// Whether it is one integer or one float.
+    pub(crate) fn is_number(self) -> bool {
+        (self.is_int() || self.is_float()) && !self.is_vector()
+    }
+
     /// The type with this spelling, such as `f32x4` or `ptr.global`.
     pub(crate) fn from_name(name: &str) -> Option<Self> {
         let (scalar_name, lanes) = match name.split_once('x') {

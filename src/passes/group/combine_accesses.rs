@@ -143,8 +143,8 @@ fn interleaved_runs(
     block: Block,
     stores: bool,
 ) -> Vec<Vec<Member>> {
-    let is_number = |ty: Type| (ty.is_int() || ty.is_float()) && !ty.is_vector();
-    let mut runs = runs(function, aliases, block, stores, |it| is_number(moved_type(function, it)));
+    let mut runs =
+        runs(function, aliases, block, stores, |it| moved_type(function, it).is_number());
     runs.retain(|run| {
         let bytes = run.len() as u64 * u64::from(run[0].ty.bytes());
         counted.stride(run[0].place.base).map(i64::unsigned_abs) == Some(bytes)

@@ -71,8 +71,7 @@ pub(super) fn find(function: &Function, counted: &CountedLoop<'_>) -> Result<Red
         let start = phi.input(counted.preheader).ok_or(RECURRENCE)?;
         let next = phi.input(counted.latch).ok_or(RECURRENCE)?;
         let (value, ty) = (Carried { phi: phi.value, start, next }, function.ty(next));
-        let is_number = !ty.is_vector() && (ty.is_int() || ty.is_float());
-        if !is_number || found.folds.len() + others.len() == MOST_CARRIED {
+        if !ty.is_number() || found.folds.len() + others.len() == MOST_CARRIED {
             return Err(RECURRENCE);
         }
         match combining_op(function, counted, phi.value, next) {

@@ -39,8 +39,7 @@ pub(super) struct Pattern {
 impl Widener<'_> {
     pub(super) fn pattern_of(&self, load: Value) -> Option<Pattern> {
         let (inst, size) = (&self.source[load], i64::from(self.source.ty(load).bytes()));
-        let is_number = !inst.ty.is_vector() && (inst.ty.is_int() || inst.ty.is_float());
-        if self.mask.is_some() || !is_number || inst.flags.contains(Flags::VOLATILE) {
+        if self.mask.is_some() || !inst.ty.is_number() || inst.flags.contains(Flags::VOLATILE) {
             return None;
         }
         let (index, scale) = self.index_and_scale(inst.args[0])?;

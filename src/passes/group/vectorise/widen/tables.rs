@@ -15,8 +15,8 @@ impl Widener<'_> {
     pub(super) fn look_up(&mut self, value: Value) -> Option<Operands> {
         let inst = &self.source[value];
         let (ty, size) = (inst.ty, inst.ty.bytes() as usize);
-        let is_number = (ty.is_int() || ty.is_float()) && !ty.is_vector() && size <= 4;
-        if !self.vectors.is_wide() || !is_number || inst.flags.contains(Flags::VOLATILE) {
+        let fits_a_lane = ty.is_number() && size <= 4;
+        if !self.vectors.is_wide() || !fits_a_lane || inst.flags.contains(Flags::VOLATILE) {
             return None;
         }
         let Indexed { base, offsets, scale, step: None, index, .. } =
